@@ -1,0 +1,1 @@
+"""EEG and events, from streams and from files."""

@@ -1,0 +1,1 @@
+"""The application: commands, windows, reports and sessions."""

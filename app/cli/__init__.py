@@ -1,0 +1,1 @@
+"""The `limen` command, one thin module a subcommand."""

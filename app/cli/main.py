@@ -1,0 +1,62 @@
+"""The entry point. Every other public module here is a subcommand.
+
+A subcommand has a docstring, `add_arguments(parser)` and `run(args)`. It imports what it needs inside `run`,
+so that `--help` and a mistyped option answer at once.
+"""
+
+import argparse
+import logging
+import pkgutil
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+
+log = logging.getLogger("limen")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="limen",
+        description="Trial-by-trial EEG evidence of an all-or-none response to faint sounds.",
+        epilog="Limen is a research instrument. It has not been validated in patients.",
+    )
+    parser.add_argument("--version", action="store_true", help="print the version and exit")
+    parser.add_argument("--debug", action="store_true", help="show the traceback of an error")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for found in pkgutil.iter_modules([str(Path(__file__).parent)]):
+        if found.name == "main" or found.name.startswith("_"):
+            continue
+        module = import_module(f"{__package__}.{found.name}")
+        text = module.__doc__ or ""
+        command = commands.add_parser(found.name, help=text.splitlines()[0], description=text)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = build_parser()
+    args = parser.parse_args(argv)
+    if args.version:
+        from importlib.metadata import version
+
+        print(f"limen {version('limen')}")
+        return 0
+    if "run" not in args:
+        parser.print_help(sys.stderr)
+        return 2
+    handler = logging.StreamHandler()
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        args.run(args)
+    except (ValueError, OSError) as error:
+        log.error("limen: %s", error, exc_info=args.debug)
+        return 1
+    except KeyboardInterrupt:
+        log.error("limen: interrupted")
+        return 130
+    finally:
+        log.removeHandler(handler)
+    return 0

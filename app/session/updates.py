@@ -1,0 +1,93 @@
+"""What passes between a session or a replay and whatever displays it."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+from ...acquisition.feed import Chunk, Event, Montage, Note
+from ...decoder.trial import ScoredTrial
+from ...models.states import States
+
+NOTES = ("eyes open", "eyes closed", "roused", "bolus", "care", "alarm", "talking")
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """The calibration in force."""
+
+    states: States | None
+    """None with too few levels to fit the mixture."""
+    auc: float
+    two_states_shown: bool = False
+    """Until a finding has shown two states in this person, probabilities are provisional."""
+
+
+@dataclass(frozen=True)
+class Step:
+    """One step of a guided session."""
+
+    key: Literal["form", "signal", "hearing", "calibration", "passive", "report"]
+    title: str
+    state: Literal["to do", "running", "done", "failed"] = "to do"
+    found: str = ""
+    remedy: str = ""
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Where the session stands."""
+
+    title: str
+    state: Literal["starting", "running", "paused", "waiting", "finished"]
+    """`waiting`: a guided session wants the operator's word to go on."""
+    message: str = ""
+    alert: str = ""
+    """What went wrong and what to do; empty while all is well."""
+    planned: int | None = None
+    """Trials in the whole session, where that is known."""
+    seconds_left: float | None = None
+    sound: str = ""
+    """The level in words, such as `65 dB SPL` or `silent`."""
+    speed: float | None = None
+    """Set in a replay alone; infinite at full speed."""
+    actions: frozenset[str] = frozenset()
+    """The names of the actions that make sense now."""
+    steps: tuple[Step, ...] = ()
+    current: str | None = None
+    """The key of the step in hand."""
+    struck: frozenset[str] = frozenset()
+    """Electrodes that the operator has struck out."""
+    hide_scores: bool = False
+    """The operator must stay blind, as in neurofeedback with a sham arm."""
+    report: str | None = None
+    """Path of the report, once it is written."""
+
+
+@dataclass(frozen=True)
+class Action:
+    """Something that the operator asks for.
+
+    | name | value |
+    |---|---|
+    | `stop` (the sound, at once), `pause`, `resume`, `finish`, `next`, `repeat` | none |
+    | `note` | one of `NOTES` |
+    | `speed` | a factor |
+    | `strike` | the names of all electrodes struck out |
+    | `form` | a `limen.app.session.form.Form` |
+    | `sign` | a dict with `by` (initials or a staff code) and `reading` (free text) |
+    """
+
+    name: str
+    value: Any = field(default=None)
+
+
+Update = Montage | Chunk | Event | Note | ScoredTrial | Fitted | Progress
+
+
+class Driver(Protocol):
+    """A running session or replay. Neither method blocks."""
+
+    def poll(self) -> list[Update]:
+        """What has happened since the last call. A `Montage` precedes the chunks that it describes."""
+        ...
+
+    def send(self, action: Action) -> None: ...

@@ -1,0 +1,1 @@
+"""Learning one person: training, the level search, the finding and the calibration file."""

@@ -1,0 +1,1 @@
+"""From EEG to a score for each trial, causally."""

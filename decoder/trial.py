@@ -1,0 +1,36 @@
+"""The end of every trial: a probability or a reason."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..acquisition.feed import Event
+
+SCORED = "scored"
+
+
+@dataclass(frozen=True)
+class Waveform:
+    """A trial's low-passed EEG, less its baseline, for display."""
+
+    times: np.ndarray
+    """Seconds from the onset, (n_times,)."""
+    data: np.ndarray
+    """µV, (n_times, n_channels), in the order of the recording's montage."""
+
+
+@dataclass(frozen=True)
+class ScoredTrial:
+    """One trial and what its EEG showed. The numbers are NaN where they could not be had."""
+
+    event: Event
+    status: str
+    """`SCORED`, or the reason why not."""
+    score: float = math.nan
+    """The decoder's output, in standard deviations of noise-only trials."""
+    log_bf: float = math.nan
+    """The EEG's own evidence for the high state over the low, nats."""
+    p_high: float = math.nan
+    """Posterior probability of the high state, given the level too."""
+    waveform: Waveform | None = None

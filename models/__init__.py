@@ -1,0 +1,1 @@
+"""Mathematics alone: response models, model selection, state-trace analysis and STST."""

@@ -1,0 +1,1 @@
+"""What the listener hears and sees, and the triggers that time it."""

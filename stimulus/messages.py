@@ -1,0 +1,77 @@
+"""What a session and its player say to each other. Times are seconds on the clock that the player is given."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One planned trial."""
+
+    number: int
+    """Counted from 1 through the whole session."""
+    block: int
+    trial_type: str
+    snr_db: float | None
+    """None for noise alone."""
+    delay: float
+    """Seconds to the onset, from the previous onset or, where trials wait for an answer, from that answer."""
+    extra: dict[str, Any] = field(default_factory=dict)
+    """What the protocol adds; it is copied into the trial's record."""
+
+
+@dataclass(frozen=True)
+class Play:
+    """Queue a block. The noise runs on from the block before if that has not ended."""
+
+    trials: tuple[Trial, ...]
+
+
+@dataclass(frozen=True)
+class Halt:
+    """Fade out and drop the queue; the next `Play` fades in again."""
+
+    at_once: bool = False
+
+
+@dataclass(frozen=True)
+class Spoil:
+    """Mark the trial in progress, if any, as not to be scored."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class Sounding:
+    """A sound has been handed to the card. Only a simulated listener needs to know."""
+
+    trial: Trial
+    onset: float
+
+
+@dataclass(frozen=True)
+class Record:
+    """An entry for the recording's log. `entry` is plain JSON and has a `kind`.
+
+    A trial has one entry of kind `trial`, sent 0.9 s after its onset, when every fault that could have
+    touched its response is known, or earlier if it is cut short. Its fields are `trial` (the number), `block`,
+    `trial_type`, `snr_db`, `duration`, `code` (the trigger's byte), `trigger_lag` (seconds from the sound to the
+    trigger), `fault` (a reason or null) and the trial's extras. Its `time` is the sound's onset.
+    """
+
+    time: float
+    entry: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class BlockDone:
+    block: int
+
+
+@dataclass(frozen=True)
+class Silent:
+    """The sound has ended, after a `Halt`, a fault or the last block."""
+
+    unplayed: tuple[Trial, ...]
+    """Queued trials that never sounded."""
+    error: str | None = None
