@@ -1,0 +1,83 @@
+"""Self-contained HTML pages, and the figures in them."""
+
+import base64
+import io
+from datetime import datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import matplotlib
+from markupsafe import Markup
+from matplotlib.figure import Figure
+
+from . import palette, wording
+
+PAGE_WIDTH = 7.2
+"""Inches between the margins of A4 and of US Letter, so that type in a figure prints at its stated size."""
+
+_STYLE: Any = {
+    "font.size": 8,
+    "axes.titlesize": 8.5,
+    "axes.titleweight": "bold",
+    "axes.titlelocation": "left",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": palette.MUTED,
+    "axes.labelcolor": palette.INK,
+    "axes.prop_cycle": f"cycler('color', {list(palette.SERIES)})",
+    "lines.linewidth": 1.3,
+    "legend.frameon": False,
+    "text.color": palette.INK,
+    "xtick.color": palette.MUTED,
+    "ytick.color": palette.MUTED,
+}
+
+styled = matplotlib.rc_context(_STYLE)
+"""Decorates a function that draws, so that the house style never leaks into a caller's own plots."""
+
+_PAGES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_PAGES.filters.update(
+    number=wording.number, percent=wording.percent, level=wording.level_name, clock=wording.clock
+)
+
+
+def new_figure(height: float, width: float = PAGE_WIDTH) -> Figure:
+    """An empty figure that lays itself out and needs no screen. Sizes are in inches."""
+    return Figure(figsize=(width, height), layout="constrained")
+
+
+@styled
+def embed(figure: Figure, alt: str = "") -> Markup:
+    """The figure as an `<img>` that carries its own pixels."""
+    png = io.BytesIO()
+    figure.savefig(png, format="png", dpi=170, pil_kwargs={"compress_level": 3})
+    return Markup('<img alt="{}" style="width: {:.0%}" src="data:image/png;base64,{}">').format(
+        alt, figure.get_figwidth() / PAGE_WIDTH, base64.b64encode(png.getvalue()).decode()
+    )
+
+
+def render_section(template: str, **context: Any) -> Markup:
+    """A part of a page, from a template that extends nothing, for another report to hold."""
+    return Markup(_PAGES.get_template(template).render(**context))
+
+
+def write_page(path: Path, template: str, *, title: str, simulated: bool = False, **context: Any) -> None:
+    """Fill in a template of `templates/` that extends `base.html`. All text is escaped but for `embed`'s."""
+    page = _PAGES.get_template(template).render(
+        title=title,
+        simulated=simulated,
+        palette=palette,
+        research_notice=wording.RESEARCH_NOTICE,
+        limen_version=version("limen"),
+        written=datetime.now().astimezone().strftime("%Y-%m-%d %H:%M %Z"),
+        **context,
+    )
+    path.write_text(page, encoding="utf-8")

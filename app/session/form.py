@@ -1,0 +1,184 @@
+"""The short form that opens a bedside session. Every clinical answer may be unknown, and is printed so."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, field_validator
+
+UNKNOWN = "unknown"
+
+Answer = Literal["yes", "no", "unknown"]
+Consent = Literal["surrogate", "patient", "volunteer", "simulated"]
+Sedation = Literal["none", "stopped", "intermittent", "continuous", "unknown"]
+Text = Annotated[str, BeforeValidator(lambda text: str(text).strip() or UNKNOWN)]
+
+CONSENTS: dict[Consent, str] = {
+    "surrogate": "given by a surrogate",
+    "patient": "given by the patient",
+    "volunteer": "given by a healthy volunteer",
+    "simulated": "not needed: simulated patient",
+}
+
+SCALES = {
+    "CRS-R": {"auditory": 4, "visual": 5, "motor": 6, "oromotor": 3, "communication": 2, "arousal": 3},
+    "FOUR": {"eye": 4, "motor": 4, "brainstem": 4, "respiration": 4},
+}
+"""The highest score of each subscale of the Coma Recovery Scale-Revised and the Full Outline of
+UnResponsiveness."""
+
+LABELS = {
+    "code": "Study code",
+    "consent": "Consent",
+    "contraindication": "Unstable pressure or circulation, status epilepticus, or burst suppression",
+    "cause": "Cause of injury",
+    "day": "Day after injury",
+    "sedation": "Sedation",
+    "sedatives": "Sedatives",
+    "opioids": "Opioids",
+    "antiseizure": "Antiseizure drugs",
+    "paralysis": "Paralysing drugs",
+    "temperature": "Temperature, °C",
+    "deafness": "Known deafness",
+    "skull_defects": "Skull defects",
+    "seizures": "Recent seizures",
+}
+
+
+def check_code(code: str) -> str:
+    """A study code, which is safe in a file name on any system."""
+    code = code.strip()
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,31}", code):
+        raise ValueError(
+            "Give a study code of up to 32 letters, digits, hyphens and underscores, such as P-017. "
+            "Never use a name."
+        )
+    return code
+
+
+class Examination(BaseModel):
+    """Subscores by scale and subscale, as in `SCALES`. One that is left out is unknown."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    scores: dict[str, dict[str, int]] = {}
+
+    @field_validator("scores")
+    @classmethod
+    def _within_scales(cls, scores: dict[str, dict[str, int]]) -> dict[str, dict[str, int]]:
+        for scale, subscores in scores.items():
+            for name, score in subscores.items():
+                if name not in SCALES.get(scale, {}):
+                    raise ValueError(f"{scale} {name} is not a subscale of {' or '.join(SCALES)}.")
+                if not 0 <= score <= SCALES[scale][name]:
+                    raise ValueError(f"{scale} {name} runs from 0 to {SCALES[scale][name]}, not to {score}.")
+        return scores
+
+    def total(self, scale: str) -> int | None:
+        """The sum of a scale's subscores, or None if any is unknown."""
+        subscores = self.scores.get(scale, {})
+        return sum(subscores.values()) if len(subscores) == len(SCALES[scale]) else None
+
+    def describe(self, scale: str) -> str:
+        """Such as `9 (eye 2, motor 2, brainstem 4, respiration 1)`."""
+        subscores, total = self.scores.get(scale), self.total(scale)
+        if not subscores:
+            return UNKNOWN
+        parts = ", ".join(f"{name} {subscores.get(name, UNKNOWN)}" for name in SCALES[scale])
+        return f"{'total unknown' if total is None else total} ({parts})"
+
+
+class Form(BaseModel):
+    """What the operator records about the person. The drugs are free text, with dose and last change."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    version: Literal[1] = 1
+    code: str
+    consent: Consent
+    contraindication: Answer = UNKNOWN
+    cause: Text = UNKNOWN
+    day: int | None = None
+    sedation: Sedation = UNKNOWN
+    sedatives: Text = UNKNOWN
+    opioids: Text = UNKNOWN
+    antiseizure: Text = UNKNOWN
+    paralysis: Text = UNKNOWN
+    temperature: float | None = None
+    deafness: Answer = UNKNOWN
+    skull_defects: Text = UNKNOWN
+    seizures: Answer = UNKNOWN
+    before: Examination = Examination()
+    after: Examination = Examination()
+
+    _code = field_validator("code")(check_code)
+
+    @field_validator("day", "temperature", mode="before")
+    @classmethod
+    def _typed_number(cls, value: Any) -> Any:
+        """Numbers come as typed, perhaps with a decimal comma."""
+        if not isinstance(value, str):
+            return value
+        return None if value.strip().lower() in ("", UNKNOWN) else value.replace(",", ".").strip()
+
+    @field_validator("day")
+    @classmethod
+    def _not_before_injury(cls, day: int | None) -> int | None:
+        if day is not None and day < 0:
+            raise ValueError("Count from 0, the day of the injury.")
+        return day
+
+    @field_validator("temperature")
+    @classmethod
+    def _celsius(cls, temperature: float | None) -> float | None:
+        if temperature is not None and not 25 <= temperature <= 45:
+            raise ValueError("Give degrees Celsius, from 25 to 45.")
+        return temperature
+
+    @classmethod
+    def from_json(cls, answers: dict[str, Any]) -> Self:
+        """The form for these answers. The `ValueError` for wrong ones names each by its label."""
+        try:
+            return cls.model_validate(answers)
+        except ValidationError as error:
+            faults = (
+                f"{LABELS.get(str(fault['loc'][0]), fault['loc'][0])}: "
+                f"{fault['msg'].removeprefix('Value error, ')}"
+                for fault in error.errors()
+            )
+            raise ValueError("\n".join(faults)) from None
+
+    def to_json(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
+    @property
+    def refusal(self) -> str:
+        """Why no sound may be played to this person; empty if it may."""
+        if self.contraindication != "yes":
+            return ""
+        return (
+            "Do not start with unstable intracranial pressure or circulation, status epilepticus or burst "
+            "suppression. Come back when the treating team says that it has passed."
+        )
+
+    @property
+    def sedation_line(self) -> str:
+        """The first line of the report."""
+        state = {
+            "none": "No sedation",
+            "stopped": "Sedation stopped before the recording",
+            "intermittent": "Recorded under intermittent sedation",
+            "continuous": "Recorded under continuous sedation",
+            "unknown": "Sedation unknown",
+        }[self.sedation]
+        return f"{state}." if self.sedatives == UNKNOWN else f"{state}: {self.sedatives}"
+
+    def rows(self) -> dict[str, str]:
+        """Every answer in words, by its label."""
+        answers = {**dict(self), "consent": CONSENTS[self.consent]}
+        rows = {
+            label: UNKNOWN if answers[key] is None else str(answers[key]) for key, label in LABELS.items()
+        }
+        for scale in SCALES:
+            rows[f"{scale} before"] = self.before.describe(scale)
+            rows[f"{scale} after"] = self.after.describe(scale)
+        return rows
