@@ -1,0 +1,31 @@
+"""The description of a simulated patient, from which any process can build its parts."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...acquisition.recording import Recording, open_recording
+from .background import CAP, SFREQ, borrowed, synthetic
+from .head import Head
+from .listener import Listener
+
+
+@dataclass(frozen=True)
+class Patient:
+    kind: str = "two-state"
+    seed: int = 0
+    threshold: float | None = None
+    """dB SNR; by default the seed picks one between −10 and −8."""
+    strength: float = 1.0
+    """The size of the responses; 1 is as hard as the attending listeners of Sergent et al."""
+    background: Path | Recording | None = None
+    """A real recording to use in place of made-up EEG. It sets the channels and the sampling rate."""
+    names: tuple[str, ...] = CAP
+    sfreq: float = SFREQ
+
+    def listener(self) -> Listener:
+        return Listener(self.kind, self.seed, self.threshold)
+
+    def head(self) -> Head:
+        real = open_recording(self.background) if isinstance(self.background, Path) else self.background
+        background = borrowed(real, self.seed) if real else synthetic(self.seed, self.names, self.sfreq)
+        return Head(background, self.seed, self.strength)
