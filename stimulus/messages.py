@@ -1,4 +1,4 @@
-"""What a session and its player say to each other. Times are seconds on the clock that the player is given."""
+"""What a session and its player say to each other. Times are seconds on the player's clock."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -42,8 +42,35 @@ class Spoil:
 
 
 @dataclass(frozen=True)
+class Feedback:
+    """Give the listener feedback on a trial.
+
+    The answer is a record of kind `feedback` with `trial`, `value`, `rewarded`, `given` and `delay` (seconds
+    from `window_end` to the picture or the sound). Feedback that would reach into the next trial's baseline
+    is withheld: `given` is false and `delay` null.
+    """
+
+    trial: int
+    value: float
+    """From 0 to 1."""
+    rewarded: bool
+    window_end: float
+    """The time of the last EEG sample that the value rests on."""
+
+
+@dataclass(frozen=True)
+class Probe:
+    """Ask the listener whether they heard a trial; the next trial waits for the answer.
+
+    The answer is a record of kind `response`. A probe that comes after the next sound is dropped.
+    """
+
+    trial: int
+
+
+@dataclass(frozen=True)
 class Sounding:
-    """A sound has been handed to the card. Only a simulated listener needs to know."""
+    """A sound is about to play and can no longer be withdrawn. Only a simulated listener needs to know."""
 
     trial: Trial
     onset: float
@@ -54,9 +81,12 @@ class Record:
     """An entry for the recording's log. `entry` is plain JSON and has a `kind`.
 
     A trial has one entry of kind `trial`, sent 0.9 s after its onset, when every fault that could have
-    touched its response is known, or earlier if it is cut short. Its fields are `trial` (the number), `block`,
-    `trial_type`, `snr_db`, `duration`, `code` (the trigger's byte), `trigger_lag` (seconds from the sound to the
-    trigger), `fault` (a reason or null) and the trial's extras. Its `time` is the sound's onset.
+    touched its response is known, or earlier if it is cut short. Its fields are `trial` (the number),
+    `block`, `trial_type`, `snr_db`, `duration`, `code` (the trigger's byte), `trigger_lag` (seconds from the
+    sound to the trigger), `fault` (a reason or null) and the trial's extras. Its `time` is the sound's onset.
+
+    An entry of kind `response` has `trial` and further columns for that trial's row. Entries of kind
+    `sound on` and `sound off` enclose each stretch of noise.
     """
 
     time: float
@@ -75,3 +105,7 @@ class Silent:
     unplayed: tuple[Trial, ...]
     """Queued trials that never sounded."""
     error: str | None = None
+
+
+Command = Play | Halt | Spoil | Feedback | Probe
+Message = Sounding | Record | BlockDone | Silent

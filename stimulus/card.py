@@ -1,0 +1,179 @@
+"""Streaming to a sound card through PsychPortAudio, the engine under PsychoPy's sound.
+
+The engine loops over a ring buffer, and left alone it would loop for ever. So each refill ends in a fade-out,
+and tells the engine to stop there. The next refill overwrites the fade and moves the stop. If this process
+hangs, the sound therefore ends smoothly within `AHEAD` seconds; if it dies, the engine dies with it.
+"""
+
+import math
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from statistics import median
+from typing import Any
+
+import numpy as np
+from psychtoolbox import GetSecs, PsychPortAudio
+
+from .speaker import Render
+from .targets import raised_cosine
+
+AHEAD = 1.0
+"""Seconds of sound that the engine holds; no redraw of a window takes as long."""
+REFILL_EVERY = 0.04
+JUMP = 0.003
+"""A shift of the stream against the clock by more seconds than this is a dropout."""
+
+_RING = 2.0
+_FADE = 0.05
+_MARGIN = 0.005
+_PLAYBACK, _LOW_LATENCY, _OVERWRITE, _KEEP_PLAYING = 1, 1, 2, 3
+
+
+@dataclass(frozen=True)
+class Device:
+    index: int
+    name: str
+    driver: str
+    sfreq: float
+
+    @property
+    def label(self) -> str:
+        """Windows lists one card under several drivers, whose levels and delays differ."""
+        return f"{self.name} [{self.driver}]"
+
+
+def list_devices() -> list[Device]:
+    """The outputs that have a channel for each ear."""
+    PsychPortAudio("Verbosity", 0)
+    return [
+        Device(int(d["DeviceIndex"]), d["DeviceName"], d["HostAudioAPIName"], d["DefaultSampleRate"])
+        for d in PsychPortAudio("GetDevices")
+        if d["NrOutputChannels"] >= 2
+    ]
+
+
+def find_device(name: str) -> Device:
+    """The one output with this name or label."""
+    devices = list_devices()
+    found = [device for device in devices if name in (device.name, device.label)]
+    if len(found) != 1:
+        problem = "several sound devices are" if found else "no sound device is"
+        raise OSError(f'{problem} called "{name}". {describe(devices)}')
+    return found[0]
+
+
+def describe(devices: list[Device]) -> str:
+    if not devices:
+        return "There is no stereo output at all; plug in the sound card."
+    return "Choose one of:" + "".join(f'\n  "{each.label}" ({each.sfreq:g} Hz)' for each in devices)
+
+
+class Card:
+    """A `Speaker` on a real device."""
+
+    def __init__(self, name: str, sfreq: int, clock: Callable[[], float]) -> None:
+        device = find_device(name)
+        self.device: str | None = device.label
+        self.sfreq = sfreq
+        self.due = math.inf
+        self.starved = False
+        self._clock = clock
+        self._ring = round(_RING * sfreq)
+        self._fade = raised_cosine(np.linspace(1, 0, round(_FADE * sfreq)))[:, np.newaxis]
+        self._origins: deque[float] = deque(maxlen=25)
+        self._origin = math.nan
+        self._written = self._xruns = 0
+        refusal = (
+            f'"{device.label}" does not open at {sfreq} Hz. Close other programs that use it, and set the '
+            f"device and sound.sfreq to the same rate. {describe(list_devices())}"
+        )
+        try:
+            self._handle = PsychPortAudio("Open", device.index, _PLAYBACK, _LOW_LATENCY, sfreq, 2)
+        except Exception:  # The engine raises nothing more specific.
+            raise OSError(refusal) from None
+        if round(self._status()["SampleRate"]) != sfreq:
+            self.close()
+            raise OSError(refusal)
+
+    def start(self, render: Render) -> None:
+        self._render = render
+        self._written = round(AHEAD * self.sfreq)
+        ring = np.zeros((self._ring, 2), np.float32)
+        first = self._faded(0, self._written)
+        ring[: len(first)] = first
+        self._call("FillBuffer", ring)
+        started = self._call("Start", len(first) / self._ring, 0, 1)
+        self._origins.clear()
+        self._origin = started + self._clock_offset()
+        self._xruns = self._status()["XRuns"]
+        self.starved = False
+        self.due = self._clock()
+
+    def refill(self) -> bool:
+        if self._clock() < self.due:
+            return False
+        self.due = self._clock() + REFILL_EVERY
+        status = self._status()
+        played = int(status["ElapsedOutSamples"])
+        if not status["Active"] or played >= self._written:
+            self.starved = True
+            return True
+        if self._clock() > self.time_of(played) + AHEAD:
+            raise OSError(f'"{self.device}" has stopped playing; check its cable')
+        self._write(self._written, played + round(AHEAD * self.sfreq))
+        return self._follow(status)
+
+    def earliest(self) -> int:
+        return int(self._status()["ElapsedOutSamples"] + _MARGIN * self.sfreq)
+
+    def rewrite(self, sample: int) -> None:
+        if self._status()["Active"]:
+            self._write(sample, self._written)
+
+    def time_of(self, sample: float) -> float:
+        return self._origin + sample / self.sfreq
+
+    def stop(self) -> None:
+        self.due = math.inf
+        self._call("Stop", 0, 0)
+
+    def close(self) -> None:
+        self._call("Close")
+
+    def _write(self, start: int, stop: int) -> None:
+        if start < stop:
+            self._call("FillBuffer", self._faded(start, stop), _OVERWRITE, start)
+            self._written = stop
+            self._call("Stop", _KEEP_PLAYING, 0, (stop + len(self._fade)) / self._ring)
+
+    def _faded(self, start: int, stop: int) -> np.ndarray:
+        samples = self._render(start, stop + len(self._fade))
+        samples[-len(self._fade) :] *= self._fade
+        return samples.astype(np.float32)
+
+    def _follow(self, status: dict[str, Any]) -> bool:
+        """Update the time of sample 0. Readings have outliers, so it is the median of the last second."""
+        dropped = status["XRuns"] != self._xruns
+        self._xruns = status["XRuns"]
+        if dropped:
+            self._origins.clear()
+        stream_time = status["CurrentStreamTime"] + self._clock_offset()
+        self._origins.append(stream_time - status["ElapsedOutSamples"] / self.sfreq)
+        before, self._origin = self._origin, median(self._origins)
+        return dropped or abs(self._origin - before) > JUMP
+
+    def _clock_offset(self) -> float:
+        """The caller's clock less the engine's, from the tightest of three readings."""
+        readings = [(GetSecs(), self._clock(), GetSecs()) for _ in range(3)]
+        before, ours, after = min(readings, key=lambda reading: reading[2] - reading[0])
+        return ours - (before + after) / 2
+
+    def _status(self) -> dict[str, Any]:
+        return self._call("GetStatus")
+
+    def _call(self, function: str, *arguments: Any) -> Any:
+        try:
+            return PsychPortAudio(function, self._handle, *arguments)
+        except Exception as error:
+            raise OSError(f'"{self.device}" failed ({error}); check its cable') from error

@@ -1,0 +1,76 @@
+"""What a block's script can do: play, show, ask and wait.
+
+A script is a generator. Where it has to wait, it yields the time at which it wants to go on, and the player
+resumes it at every step. So a procedure reads from top to bottom, yet never blocks the sound.
+"""
+
+import math
+from collections.abc import Callable, Generator
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from .messages import Message, Record, Trial
+from .playback import Playback
+from .protocol import Protocol
+from .screens import Answer, Page, Question, Screens
+from .triggers import TrialMarker
+
+T = TypeVar("T")
+Script = Generator[float, None, T]
+
+
+@dataclass
+class Stage:
+    protocol: Protocol
+    seed: int
+    max_snr_db: float
+    playback: Playback
+    marker: TrialMarker
+    screens: Screens | None
+    clock: Callable[[], float]
+    send: Callable[[Message], None]
+    last_trial: Trial | None = None
+    """The latest trial that has begun."""
+    unplayed: list[Trial] = field(default_factory=list)
+    probe: int | None = None
+    """The number of a trial that the session wants the listener asked about."""
+    answer: Answer | None = None
+
+    def log(self, kind: str, **fields: Any) -> None:
+        self.send(Record(self.clock(), {"kind": kind, **fields}))
+
+    def begun(self, trial: Trial) -> None:
+        self.last_trial = trial
+        self.unplayed = [each for each in self.unplayed if each.number != trial.number]
+
+    def show(self, page: Page) -> float:
+        """Return the time at which the page appears."""
+        self.answer = None
+        return self.screens.show(page) if self.screens else self.clock()
+
+    def ask(self, question: Question) -> Script[tuple[int, float]]:
+        """Return the answer and the seconds that it took."""
+        shown = self.show(question)
+        while self.answer is None:
+            yield math.inf
+        return self.answer.value, round(self.answer.time - shown, 4)
+
+    def wait_until(self, time: float) -> Script[None]:
+        while self.clock() < time:
+            yield time
+
+    def start_noise(self, first: Trial) -> None:
+        if not self.playback.on:
+            self.playback.start(first.number)
+
+    def end_noise(self) -> Script[None]:
+        self.playback.fade_out()
+        while self.playback.on:
+            yield math.inf
+
+    def present(self, trial: Trial) -> Script[float]:
+        """Play a trial `trial.delay` from now, and return its onset just before that comes."""
+        self.playback.schedule(trial, from_now=True)
+        while self.playback.next_onset < math.inf:
+            yield math.inf
+        return self.playback.last_onset
