@@ -1,0 +1,42 @@
+"""The one filter: a Hann window, evaluated at any fractional sample and any sampling rate.
+
+It has no state and no memory beyond its own width. So its output cannot depend on how the samples were cut
+into chunks, it needs no warm-up, and a gap or a NaN reaches only the windows that hold it. Offsets and drift
+pass through, and are left to the noise model.
+"""
+
+import math
+
+import numpy as np
+from scipy.sparse import csr_array
+
+STEP = 0.04
+"""Seconds between the samples of low-rate EEG."""
+WIDTH = 0.12
+"""Seconds from end to end of the window. It passes 0–8 Hz, and takes 65 dB or more from 50 and 60 Hz."""
+
+
+def n_taps(sfreq: float) -> int:
+    return math.ceil(WIDTH * sfreq)
+
+
+def first_tap(centre: float, sfreq: float) -> int:
+    """The first sample under a window that is centred on a fractional sample."""
+    return math.floor(centre - WIDTH * sfreq / 2) + 1
+
+
+def hann(centres: np.ndarray, sfreq: float) -> tuple[np.ndarray, np.ndarray]:
+    """The samples under each window and their weights, which sum to 1. Both are (n_centres, n_taps)."""
+    half = WIDTH * sfreq / 2
+    taps = np.floor(centres - half).astype(np.int64)[:, None] + np.arange(1, n_taps(sfreq) + 1)
+    weights = 1 + np.cos(np.pi * np.minimum((taps - centres[:, None]) / half, 1))
+    return taps, weights / weights.sum(1, keepdims=True)
+
+
+def smooth(data: np.ndarray, start: int, centres: np.ndarray, sfreq: float) -> np.ndarray:
+    """Low-rate EEG, (n_centres, n_channels), from `data` whose first row is the sample `start`."""
+    taps, weights = hann(centres, sfreq)
+    if taps[0, 0] < start or taps[-1, -1] >= start + len(data):
+        raise IndexError("a window reaches beyond the samples")
+    rows = np.arange(0, taps.size + 1, taps.shape[1])
+    return csr_array((weights.ravel(), taps.ravel() - start, rows), (len(centres), len(data))) @ data
