@@ -1,0 +1,1 @@
+"""The attentional-blink analyses of Jones et al. 2020, on tables of trials."""

@@ -1,0 +1,170 @@
+"""Tables with a row a trial, as state-trace analysis reads them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...acquisition.tables import read_table
+
+Tables = Path | str | pd.DataFrame | Sequence[Path | str]
+
+_YES_OR_NO = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The columns, in lower case, that hold the person, the condition and the two measures."""
+
+    participant: str = "participant"
+    condition: str = "lag"
+    measures: tuple[str, str] = ("t2_correct", "visibility")
+
+
+@dataclass(frozen=True)
+class Trials:
+    """The trials that count."""
+
+    columns: Columns
+    people: tuple[str, ...]
+    conditions: tuple[str, ...]
+    person: np.ndarray
+    """Index into `people`, (n_trials,)."""
+    condition: np.ndarray
+    """Index into `conditions`, (n_trials,)."""
+    values: np.ndarray
+    """The two measures, NaN where not given, (2, n_trials)."""
+    notes: tuple[str, ...]
+    """An account of the rows that were left out."""
+
+    def total(self, values: np.ndarray, conditions: Sequence[str]) -> np.ndarray:
+        """Sum a value of each trial within each cell, (n_people, len(conditions))."""
+        totals = np.zeros((len(self.people), len(self.conditions)))
+        np.add.at(totals, (self.person, self.condition), values)
+        return totals[:, [self.conditions.index(name) for name in conditions]]
+
+    def mean(self, values: np.ndarray, conditions: Sequence[str]) -> np.ndarray:
+        """As `total`, but the mean of the values that are not NaN; NaN where there are none."""
+        with np.errstate(invalid="ignore"):
+            return self.total(np.nan_to_num(values), conditions) / self.total(~np.isnan(values), conditions)
+
+
+def label(value: Any) -> str:
+    """One spelling for a condition, so that 2, 2.0 and " 02" are the same."""
+    text = str(value).strip()
+    try:
+        return f"{float(text.replace('−', '-')):z.12g}"
+    except ValueError:
+        return text.casefold()
+
+
+def read_trials(tables: Tables, columns: Columns) -> Trials:
+    """Read one table or several. Without a participant column, each file is one person."""
+    if isinstance(tables, pd.DataFrame):
+        frame = _select(tables, columns, Path("the table"))
+    else:
+        paths = [Path(tables)] if isinstance(tables, Path | str) else [Path(path) for path in tables]
+        if len({path.resolve() for path in paths}) < len(paths):
+            raise ValueError("A table is named twice, so its trials would count twice. Name each table once.")
+        frames = [_select(read_table(path), columns, path, len(paths) > 1) for path in paths]
+        frame = pd.concat(frames, ignore_index=True)
+    person, people = pd.factorize(frame["person"])
+
+    keep, notes = np.ones(len(frame), bool), []
+    for reason, unusable in {
+        f"no {columns.condition}": frame["condition"].isna(),
+        "T1 wrong": frame["t1_wrong"],
+        "the targets swapped": frame["swapped"],
+    }.items():
+        if count := (keep & unusable).sum():
+            notes.append(f"Left out {count} trials with {reason}.")
+        keep &= ~unusable.to_numpy(bool)
+    values = frame[["first", "second"]].to_numpy(float).T
+    for name, missing in zip(columns.measures, np.isnan(values) & keep, strict=True):
+        if missing.any():
+            who = ", ".join(people[np.unique(person[missing])])
+            notes.append(
+                f"{missing.sum()} trials have no {name} and count only for the other measure: {who}."
+            )
+    if not keep.any():
+        raise ValueError(f"The table has no trial to analyse. {' '.join(notes)}")
+
+    condition, conditions = pd.factorize(frame["condition"][keep])
+    numeric = pd.to_numeric(conditions, errors="coerce").to_numpy(float)
+    if 0 < np.isnan(numeric).sum() < len(numeric):
+        raise ValueError(
+            f"The column {columns.condition} mixes numbers with {conditions[np.isnan(numeric)][0]!r}. "
+            "Correct that cell, or empty it if the trial belongs to no condition."
+        )
+    order = np.argsort(numeric, kind="stable")
+    return Trials(
+        columns=columns,
+        people=tuple(people),
+        conditions=tuple(conditions[order]),
+        person=person[keep],
+        condition=np.argsort(order)[condition],
+        values=values[:, keep],
+        notes=tuple(notes),
+    )
+
+
+def _select(table: pd.DataFrame, columns: Columns, path: Path, one_of_many: bool = False) -> pd.DataFrame:
+    """The columns that matter, under fixed names."""
+
+    def column(name: str, option: str) -> Any:
+        if name not in table:
+            raise ValueError(
+                f"{path} has no column {name}; its first line names {', '.join(map(str, table.columns))}. "
+                f"It needs the names on its first line, then a row a trial. {option} picks another column."
+            )
+        return table[name]
+
+    # Limen's own trials.tsv is about one person; any other table must say whose each trial is.
+    if columns.participant not in table and (one_of_many or path.name == "trials.tsv"):
+        person = str(path.parent if path.name == "trials.tsv" else path)
+    else:
+        person = _people(column(columns.participant, "--participant"), path)
+    condition = column(columns.condition, "--condition")
+    first, second = (_numbers(column(name, "--measures"), path) for name in columns.measures)
+    about_t2 = "t2_correct" in columns.measures
+    flags = {name: _numbers(table[name], path) for name in ("t1_correct", "swapped") if name in table}
+    return pd.DataFrame(
+        {
+            "person": person,
+            "condition": condition.map({value: label(value) for value in condition.dropna().unique()}),
+            "first": first,
+            "second": second,
+            "t1_wrong": about_t2 and flags.get("t1_correct", 1) != 1,
+            "swapped": about_t2 and flags.get("swapped", 0) == 1,
+        }
+    )
+
+
+def _people(cells: Any, path: Path) -> Any:
+    if cells.isna().any():
+        raise ValueError(f"{path}, line {cells.isna().idxmax()}: {cells.name} is missing. Fill it in.")
+    names = {value: value.strip() if isinstance(value, str) else label(value) for value in cells.unique()}
+    spellings: dict[str, str] = {}
+    for name in names.values():
+        if spellings.setdefault(name.casefold(), name) != name:
+            raise ValueError(
+                f"{path}: are {spellings[name.casefold()]!r} and {name!r} one {cells.name} or two? "
+                "Spell them alike, or more differently."
+            )
+    return cells.map(names)
+
+
+def _numbers(cells: Any, path: Path) -> Any:
+    if pd.api.types.is_numeric_dtype(cells):
+        return cells.astype(float)
+    text = cells.map(label, na_action="ignore").replace(_YES_OR_NO)
+    numbers: Any = pd.to_numeric(text, errors="coerce")
+    if (wrong := numbers.isna() & cells.notna()).any():
+        raise ValueError(
+            f"{path}, line {wrong.idxmax()}: {cells.name} is {cells[wrong].iloc[0]!r}. "
+            "Write a number, or leave the cell empty."
+        )
+    return numbers.astype(float)

@@ -1,0 +1,68 @@
+"""The speed of state-trace analysis and of the STST battery: python -m benchmarks.blink [TABLE]
+
+TABLE is the authors' Experiment 1, a row a trial. The peer for state-trace is their method, an integral of a
+multivariate normal over an orthant for each ordering, here by SciPy at about their accuracy.
+"""
+
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.stats import multivariate_normal
+
+from limen.app.blink.analysis import state_trace
+from limen.app.blink.model import blink_model
+from limen.models.state_trace_orderings import ordering_probabilities, orderings, probit_approximation
+
+TABLE = Path(__file__).resolve().parents[2] / "shared/blink/data/colour_marked_exp1_trials.csv"
+
+
+def seconds(work, repeats=5):
+    """Median processor time."""
+    times = []
+    for _ in range(repeats):
+        start = time.process_time()
+        work()
+        times.append(time.process_time() - start)
+    return np.median(times)
+
+
+def by_orthants(k, n):
+    mean, sd = probit_approximation(k, n)
+    differences = [np.diff(np.eye(len(k))[order], axis=0) for order in orderings(len(k))]
+    return np.array([multivariate_normal.cdf(d @ mean, cov=d * sd**2 @ d.T, rng=0) for d in differences])
+
+
+def random_trials(n_conditions, n_people=18, n_trials=28):
+    rng = np.random.default_rng(0)
+    person, lag, _ = np.indices((n_people, n_conditions, n_trials)).reshape(3, -1)
+    correct, rating = rng.integers(0, 2, len(lag)), rng.integers(1, 7, len(lag))
+    return pd.DataFrame({"participant": person, "lag": lag, "t2_correct": correct, "visibility": rating})
+
+
+def main(table=TABLE):
+    print(f"STST, 1,568 trials with the read-out: {seconds(lambda: blink_model().visibility, 3):.2f} s")
+    for posterior in ("probit", "beta"):
+        took = seconds(lambda posterior=posterior: state_trace(table, posterior=posterior))
+        print(f"State-trace, 18 people, 5 lags, {posterior}, from the file: {took:.3f} s")
+
+    k, n = np.array([11, 18, 18, 15, 20]), np.array([19, 26, 27, 24, 26])
+    ours, peer = (
+        seconds(lambda: ordering_probabilities(k, n, "probit"), 50),
+        seconds(lambda: by_orthants(k, n), 3),
+    )
+    difference = np.abs(ordering_probabilities(k, n, "probit") - by_orthants(k, n)).max()
+    print(
+        f"120 orderings: {ours * 1e3:.2f} ms, against {peer * 1e3:.0f} ms by orthants "
+        f"({peer / ours:.0f} times as fast; they differ by at most {difference:.0e})"
+    )
+    for n_conditions in (7, 8):
+        trials = random_trials(n_conditions)
+        took = seconds(lambda trials=trials: state_trace(trials, constraints="none"), 3)
+        print(f"State-trace, 18 people, {n_conditions} conditions: {took:.2f} s")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
