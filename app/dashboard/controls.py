@@ -1,0 +1,111 @@
+"""The row of large buttons at the foot of the window. Each has one key."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+from PyQt6.QtCore import Qt
+from PyQt6.QtGui import QKeySequence, QShortcut
+from PyQt6.QtWidgets import QWidget
+
+from ..session.updates import NOTES, Action
+from .scene import Scene
+from .style import Align, button, label, row, set_role
+
+NOTE_KEYS = dict(zip(NOTES, "OCRBNAT", strict=True))
+SPEEDS = (0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0, math.inf)
+_CONFIRM_SECONDS = 4.0
+_ECHO_SECONDS = 1.0
+
+
+class Controls(QWidget):
+    def __init__(self, scene: Scene, send: Callable[[Action], None]) -> None:
+        super().__init__()
+        self._scene, self._send = scene, send
+        self._offered: set[str] = set()
+        self._pressed: dict[str, float] = {}
+        self.stop = button("Stop sound\nEsc", lambda: send(Action("stop")), role="stop")
+        # The key does not go through the button: it must work whatever the window believes is going on.
+        escape = QShortcut(QKeySequence("Esc"), self)
+        escape.setContext(Qt.ShortcutContext.ApplicationShortcut)
+        escape.activated.connect(lambda: send(Action("stop")))
+        self.pause = button("", self._pause_or_resume, "Space")
+        self.notes = {
+            note: button(f"{note.capitalize()}\n{key}", partial(self._note, note), key)
+            for note, key in NOTE_KEYS.items()
+        }
+        self.slower = button("Slower\n−", partial(self._change_speed, -1), "-")
+        self.faster = button("Faster\n+", partial(self._change_speed, 1), "+", "=")
+        self.speed = label(role="figure")
+        self.speed.setAlignment(Align.AlignCenter)
+        self.hide_scores = button("", self._toggle_scores, "H")
+        self.finish = button("", self._finish)
+        for wide in (self.stop, self.pause, self.hide_scores, self.finish):
+            wide.setMinimumWidth(112)
+        for narrow in (*self.notes.values(), self.slower, self.speed, self.faster):
+            narrow.setMinimumWidth(76)
+        middle = (*self.notes.values(), self.slower, self.speed, self.faster)
+        self.setLayout(row(self.stop, self.pause, None, *middle, None, self.hide_scores, self.finish))
+
+    def refresh(self) -> None:
+        scene, actions = self._scene, self._scene.progress.actions
+        # A button that was once offered keeps its place, so that no other moves under the operator's finger.
+        self._offered |= actions | ({"stop", "pause", "note"} if scene.progress.steps else set())
+        finished = scene.progress.state == "finished"
+        self.stop.setVisible("stop" in self._offered)
+        self.stop.setEnabled(not finished)
+        self.pause.setVisible(bool(self._offered & {"pause", "resume"}))
+        self.pause.setEnabled(bool(actions & {"pause", "resume"}))
+        self.pause.setText("Resume\nSpace" if self._can_resume else "Pause\nSpace")
+        set_role(self.pause, "primary" if self._can_resume else "")
+        for note, note_button in self.notes.items():
+            note_button.setVisible("note" in self._offered)
+            note_button.setEnabled("note" in actions)
+            set_role(note_button, "primary" if self._pressed_within(note, _ECHO_SECONDS) else "")
+        for part in (self.slower, self.speed, self.faster):
+            part.setVisible("speed" in self._offered)
+            part.setEnabled("speed" in actions)
+        speed = scene.progress.speed or 1.0
+        self.speed.setText("max" if math.isinf(speed) else f"{speed:g}×")
+        self.hide_scores.setText("Show scores\nH" if scene.scores_hidden else "Hide scores\nH")
+        self.hide_scores.setEnabled(not scene.progress.hide_scores)
+        asking = self._pressed_within("finish", _CONFIRM_SECONDS) and not finished
+        self.finish.setText("Press again\nto finish" if asking else "Finish" if self._is_live else "Close")
+        set_role(self.finish, "primary" if asking else "")
+
+    @property
+    def _can_resume(self) -> bool:
+        progress = self._scene.progress
+        return "resume" in progress.actions and (
+            progress.state == "paused" or "pause" not in progress.actions
+        )
+
+    @property
+    def _is_live(self) -> bool:
+        return not self._scene.is_replay and self._scene.progress.state != "finished"
+
+    def _pressed_within(self, name: str, seconds: float) -> bool:
+        return self._scene.clock() - self._pressed.get(name, -math.inf) < seconds
+
+    def _pause_or_resume(self) -> None:
+        self._send(Action("resume" if self._can_resume else "pause"))
+
+    def _note(self, note: str) -> None:
+        self._pressed[note] = self._scene.clock()
+        self._send(Action("note", note))
+
+    def _change_speed(self, direction: int) -> None:
+        speed = self._scene.progress.speed or 1.0
+        beyond = [s for s in SPEEDS[::direction] if (s > speed if direction > 0 else s < speed)]
+        if beyond:
+            self._send(Action("speed", beyond[0]))
+
+    def _toggle_scores(self) -> None:
+        self._scene.hidden_by_operator = not self._scene.hidden_by_operator
+
+    def _finish(self) -> None:
+        """A stray touch must not end a session."""
+        if not self._is_live or self._pressed_within("finish", _CONFIRM_SECONDS):
+            self._send(Action("finish"))
+        else:
+            self._pressed["finish"] = self._scene.clock()

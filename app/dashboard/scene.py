@@ -1,0 +1,168 @@
+"""All that the window knows, gathered from a driver's updates. Nothing here draws."""
+
+import math
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from ...acquisition.feed import MARKER, Chunk, Event, Montage, Note
+from ...acquisition.quality import channel_quality
+from ...decoder.trial import ScoredTrial
+from ..reports.evoked import Evoked
+from ..reports.levels import TrialColumns
+from ..reports.timeline import Entry, timeline
+from ..session.updates import Fitted, Progress, Step, Update
+from .recent import RecentEEG, median_spectrum
+
+STALE_SECONDS = 2.0
+BANDS = {"slow waves": (1.0, 4.0), "muscle": (25.0, 45.0)}
+"""Hz. The muscle band ends below the mains."""
+_MAX_POWER_POINTS = 600
+
+
+class Scene:
+    """Only a few numbers a trial are kept for good, so memory stays flat over hours."""
+
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self.clock = clock
+        self.progress = Progress("Limen", "starting")
+        self.montage: Montage | None = None
+        self.eeg: RecentEEG | None = None
+        self.fitted: Fitted | None = None
+        self.trials: list[ScoredTrial] = []
+        self.prior = math.nan
+        """The latest trial's probability of the high state from its level alone."""
+        self.evoked = Evoked()
+        self.hearing_halves = (Evoked(), Evoked())
+        """The odd and the even trials of the latest hearing check."""
+        self.events: deque[Event] = deque(maxlen=100)
+        self.markers: deque[Entry] = deque(maxlen=100)
+        self.entries: list[Entry] = []
+        self.quality: dict[str, str] = {}
+        self.dropped: set[str] = set()
+        self.spectrum: tuple[np.ndarray, np.ndarray] | None = None
+        self.power: list[tuple[float, ...]] = []
+        """Rows of the time and the RMS µV in each of `BANDS`."""
+        self.chosen: str | None = None
+        """The electrode that the operator has picked out to look at."""
+        self.hidden_by_operator = False
+        self.revision = 0
+        """Rises whenever the plots of trials need drawing again."""
+        self._last_arrival = clock()
+        self._power_interval = 1.0
+        self._columns = TrialColumns([])
+
+    def take(self, update: Update) -> None:
+        match update:
+            case Chunk():
+                if self.eeg:
+                    self.eeg.push(update)
+                self._last_arrival = self.clock()
+            case Event():
+                self.events.append(update)
+            case Progress():
+                self._take_progress(update)
+            case Note():
+                self._take_note(update)
+            case ScoredTrial():
+                self._take_trial(update)
+            case Fitted():
+                self.fitted = update
+                self.revision += 1
+            case Montage() if update != self.montage:
+                self.montage, self.eeg, self.quality = update, RecentEEG(update), {}
+                self.evoked, self.hearing_halves, self.chosen = Evoked(), (Evoked(), Evoked()), None
+                self.revision += 1
+
+    def _take_progress(self, progress: Progress) -> None:
+        before, self.progress = self.progress, progress
+        was_running = any(step.key == "hearing" and step.state == "running" for step in before.steps)
+        if self.step and self.step.key == "hearing" and self.step.state == "running" and not was_running:
+            self.hearing_halves = (Evoked(), Evoked())
+            self.revision += 1
+        if self.is_replay and before.state == "paused":
+            self._last_arrival = self.clock()
+
+    def _take_note(self, note: Note) -> None:
+        if note.kind == MARKER:
+            self.markers.append(Entry(note.time, str(note.fields.get("label", ""))))
+        if note.kind == "channels dropped":
+            self.dropped = set(note.fields["names"])
+        if entries := timeline([note]):
+            self.entries += entries
+            self.revision += 1
+
+    def _take_trial(self, trial: ScoredTrial) -> None:
+        self.evoked.add(trial)
+        if self.progress.current == "hearing":
+            self.hearing_halves[len(self.trials) % 2].add(trial)
+        self.trials.append(replace(trial, waveform=None))
+        states = self.fitted.states if self.fitted else None
+        self.prior = float(states.prior(trial.event.snr_db)) if states else math.nan
+        self.revision += 1
+
+    def measure(self) -> None:
+        """Judge the channels and take the spectrum. This costs milliseconds, so it is not done each frame."""
+        raw = self.eeg.raw() if self.eeg else None
+        if raw is None or self.montage is None:
+            return
+        self.quality = {channel.name: channel.state for channel in channel_quality(raw, self.montage)}
+        self.spectrum = frequencies, density = median_spectrum(raw, self.montage.sfreq)
+        if not self.power or self.now - self.power[-1][0] >= self._power_interval:
+            bands = [density[(frequencies >= low) & (frequencies <= high)] for low, high in BANDS.values()]
+            self.power.append((self.now, *(math.sqrt(band.sum()) for band in bands)))
+        if len(self.power) > _MAX_POWER_POINTS:
+            self.power, self._power_interval = self.power[::2], 2 * self._power_interval
+
+    @property
+    def now(self) -> float:
+        return self.eeg.now if self.eeg else 0.0
+
+    @property
+    def columns(self) -> TrialColumns:
+        if len(self._columns.onset) != len(self.trials):
+            self._columns = TrialColumns(self.trials)
+        return self._columns
+
+    @property
+    def step(self) -> Step | None:
+        return next((step for step in self.progress.steps if step.key == self.progress.current), None)
+
+    @property
+    def is_replay(self) -> bool:
+        return self.progress.speed is not None
+
+    @property
+    def scores_hidden(self) -> bool:
+        return self.hidden_by_operator or self.progress.hide_scores
+
+    @property
+    def unused(self) -> set[str]:
+        """Electrodes that are struck out or dropped."""
+        return self.dropped | self.progress.struck
+
+    @property
+    def silence(self) -> float:
+        """Seconds since EEG last came, on the wall's clock."""
+        return self.clock() - self._last_arrival
+
+    @property
+    def staleness(self) -> str:
+        """Why the EEG on the screen is not the present; empty if it is."""
+        if self.progress.state == "finished":
+            return "End of the recording"
+        if self.is_replay and self.progress.state == "paused":
+            return "Replay paused"
+        if not self.now:
+            return "Waiting for EEG"
+        if self.silence * min(self.progress.speed or 1.0, 1.0) > STALE_SECONDS:
+            return f"No EEG for {self.silence:.0f} s"
+        return ""
+
+    @property
+    def at_rest(self) -> bool:
+        """Whether the EEG has stopped because it was meant to."""
+        return self.progress.state == "finished" or (self.is_replay and self.progress.state == "paused")

@@ -1,0 +1,66 @@
+"""The top of the window: what is running, whether its data are usable, and any alert."""
+
+from PyQt6.QtWidgets import QWidget
+
+from ..reports.levels import REJECTION_WARNING
+from ..reports.wording import clock, percent
+from .scene import Scene
+from .style import Align, column, label, row, set_role, squeezable
+
+_MIN_TRIALS_TO_WARN = 12
+
+
+class Tile(QWidget):
+    """A figure above its name."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.figure, self.name = label(role="figure"), label(name, "small")
+        for line in (self.figure, self.name):
+            line.setAlignment(Align.AlignCenter)
+        self.setLayout(column(self.figure, self.name, gap=0))
+
+    def display(self, figure: str, worrying: bool = False) -> None:
+        """A tile without a figure takes no room."""
+        self.figure.setText(figure)
+        set_role(self.figure, "worrying" if worrying else "figure")
+        self.setVisible(bool(figure))
+
+
+class Status(QWidget):
+    def __init__(self, scene: Scene) -> None:
+        super().__init__()
+        self._scene = scene
+        self.state, self.simulated = label(role="halted"), label("SIMULATED", "simulated")
+        self.title, self.message = squeezable(label(role="heading")), squeezable(label())
+        self.alert = label(role="alert", wrap=True)
+        names = ("trials", "scored", "rejected", "no trigger", "sound", "left")
+        self.tiles = {name: Tile(name) for name in names}
+        heading = column(self.title, self.message, gap=0)
+        top = row(self.state, self.simulated, (heading, 1), row(*self.tiles.values(), gap=22), gap=10)
+        self.setLayout(column(top, self.alert))
+
+    def refresh(self) -> None:
+        scene, progress = self._scene, self._scene.progress
+        running = progress.state == "running"
+        self.state.setText("REPLAY" if running and scene.is_replay else progress.state.upper())
+        set_role(self.state, "running" if running else "halted")
+        self.simulated.setVisible(bool(scene.montage and scene.montage.simulated))
+        self.title.setText(progress.title)
+        self.message.setText(progress.message)
+        self.message.setToolTip(progress.message)
+        self.alert.setText(progress.alert)
+        self.alert.setVisible(bool(progress.alert))
+
+        trials = scene.columns
+        played, rejected = len(trials.onset), int(trials.rejected.sum())
+        unmatched = sum("trigger" in status for status in trials.status[trials.rejected])
+        self.tiles["trials"].display(f"{played} of {progress.planned}" if progress.planned else str(played))
+        self.tiles["scored"].display(str(trials.scored.sum()) if scene.fitted else "")
+        self.tiles["rejected"].display(
+            f"{rejected} · {percent(rejected / played)}" if rejected else "0",
+            worrying=played >= _MIN_TRIALS_TO_WARN and rejected > REJECTION_WARNING * played,
+        )
+        self.tiles["no trigger"].display(str(unmatched) if unmatched else "", worrying=True)
+        self.tiles["sound"].display(progress.sound)
+        self.tiles["left"].display("" if progress.seconds_left is None else clock(progress.seconds_left))

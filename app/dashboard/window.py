@@ -1,0 +1,206 @@
+"""The operator's window, for live sessions and replays alike."""
+
+import math
+import os
+import signal
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+from PyQt6.QtCore import QEventLoop, Qt, QTimer, pyqtSignal
+from PyQt6.QtGui import QCloseEvent
+from PyQt6.QtWidgets import QApplication, QWidget
+
+from ...acquisition.feed import Chunk
+from ..session.updates import Action, Driver, Update
+from .controls import Controls
+from .monitor import Monitor
+from .scene import Scene
+from .status import Status
+from .style import STYLE_SHEET, column, label, row, squeezable
+from .traces import Traces
+
+FRAME_MILLISECONDS = 30
+_MEASURE_SECONDS = 1.0
+_WORDS_SECONDS = 0.2
+NOTICE = (
+    "Research instrument, not validated in patients. Nothing on this screen shows that awareness is present "
+    "or absent. Do not use it for decisions about care."
+)
+
+_application: QApplication | None = None
+
+
+class Window(QWidget):
+    closed = pyqtSignal()
+
+    def __init__(self, driver: Driver, scene: Scene | None = None) -> None:
+        super().__init__()
+        self._driver, self.scene = driver, scene or Scene()
+        self.close_when_finished = False
+        self._finish_sent = False
+        self._measured_at = self._worded_at = -math.inf
+        self.status, self.controls = Status(self.scene), Controls(self.scene, self.send)
+        self.traces, self.monitor = Traces(self.scene), Monitor(self.scene)
+        body = row((self.traces, 2), (self.monitor, 3))
+        layout = column(self.status, (body, 1), self.controls, squeezable(label(NOTICE, "small")))
+        layout.setContentsMargins(8, 8, 8, 4)
+        self.setLayout(layout)
+        self.setObjectName("window")
+        self.setWindowTitle("Limen")
+        self.setStyleSheet(STYLE_SHEET)
+        self.setMinimumSize(1200, 660)
+        self.timer = QTimer(self)
+        self.timer.setTimerType(Qt.TimerType.PreciseTimer)
+        self.timer.setInterval(FRAME_MILLISECONDS)
+        self.timer.timeout.connect(self.tick)
+
+    def send(self, action: Action) -> None:
+        if action.name == "finish":
+            self.close_when_finished = self._finish_sent = True
+        self._driver.send(action)
+
+    def tick(self) -> None:
+        """One frame."""
+        for update in self._driver.poll():
+            self.scene.take(update)
+        self.refresh()
+        if self.close_when_finished and self.scene.progress.state == "finished":
+            self.close()
+
+    def refresh(self, everything: bool = False) -> None:
+        scene = self.scene
+        if everything or (scene.clock() - self._measured_at >= _MEASURE_SECONDS and not scene.staleness):
+            self._measured_at = scene.clock()
+            scene.measure()
+        self.status.refresh()
+        self.controls.refresh()
+        self.traces.refresh()
+        self.monitor.refresh(everything)
+
+    def closeEvent(self, a0: QCloseEvent | None) -> None:
+        """The window stays until the session has saved its files, unless it is closed a second time."""
+        must_wait = self.scene.progress.state != "finished" and not self._finish_sent
+        if not self._finish_sent:
+            self.send(Action("finish"))
+        if must_wait and a0:
+            a0.ignore()
+        else:
+            self.timer.stop()
+            self.closed.emit()
+
+
+def application(offscreen: bool = False) -> QApplication:
+    """The process's one Qt application."""
+    global _application
+    running = QApplication.instance()
+    if isinstance(running, QApplication):
+        return running
+    # Qt would abort the process, where it should raise.
+    has_screen = any(os.environ.get(name) for name in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))
+    if sys.platform == "linux" and not (offscreen or has_screen):
+        raise OSError("There is no screen for the dashboard. Add --headless, or set DISPLAY.")
+    # Elsewhere there is always a screen, and the offscreen platform finds no fonts.
+    platform = ["-platform", "offscreen"] if offscreen and sys.platform == "linux" else []
+    _application = QApplication(["limen", "-style", "fusion", *platform])
+    return _application
+
+
+def show(driver: Driver, close_when_finished: bool = False) -> None:
+    """Show a session or a replay until the operator closes the window, which sends `finish`.
+
+    Returns once the session has finished, if that was asked for here or by Ctrl-C, or `close_when_finished`.
+    An error in the driver or the window stops the sound, closes the window and is raised here.
+    """
+    screen = application().primaryScreen()
+    window, loop = Window(driver), QEventLoop()
+    window.close_when_finished = close_when_finished
+    window.closed.connect(loop.quit)
+    if screen:
+        window.setGeometry(screen.availableGeometry())
+    window.refresh()
+    window.showMaximized()
+    window.activateWindow()
+    window.timer.start()
+    try:
+        with _errors_raised(loop), _closing_on_signals(window):
+            loop.exec()
+    except BaseException:
+        driver.send(Action("stop"))
+        raise
+    finally:
+        window.timer.stop()
+        window.hide()
+
+
+@contextmanager
+def _errors_raised(loop: QEventLoop) -> Iterator[None]:
+    """PyQt aborts the process on an exception in a slot, unless a hook takes it."""
+    errors: list[BaseException] = []
+
+    def keep(kind: type[BaseException], error: BaseException, traceback: Any) -> None:
+        errors.append(error)
+        loop.quit()
+
+    before, sys.excepthook = sys.excepthook, keep
+    try:
+        yield
+    finally:
+        sys.excepthook = before
+    if errors:
+        raise errors[0]
+
+
+@contextmanager
+def _closing_on_signals(window: Window) -> Iterator[None]:
+    """The caller's own handlers still run, and are the ones to finish the session."""
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    handlers = {number: handler for number, handler in handlers.items() if callable(handler)}
+
+    def handle(number: int, frame: FrameType | None) -> None:
+        window.close_when_finished = True
+        handlers[signal.Signals(number)](number, frame)
+
+    for number in handlers:
+        signal.signal(number, handle)
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+
+
+class _Still:
+    """The driver of a window that only has its picture taken."""
+
+    def poll(self) -> list[Update]:
+        return []
+
+    def send(self, action: Action) -> None:
+        pass
+
+
+def save_picture(updates: Iterable[Update], path: Path, size: tuple[int, int] = (1600, 900)) -> None:
+    """Save the window as it stands after `updates`, as a PNG. No screen is needed."""
+    application(offscreen=True)
+    # The clock stands still, so that the time taken to draw does not make the data look stale.
+    scene, measured_at = Scene(clock=lambda: 0.0), 0.0
+    for update in updates:
+        scene.take(update)
+        if isinstance(update, Chunk) and scene.now - measured_at > max(4.0, scene.now / 50):
+            measured_at = scene.now
+            scene.measure()
+    window = Window(_Still(), scene)
+    window.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
+    window.resize(*size)
+    window.show()
+    # The first pass settles what is visible, and the second draws it at its final size.
+    for _ in range(2):
+        window.refresh(everything=True)
+        QApplication.processEvents()
+    if not window.grab().save(str(path), "PNG"):
+        raise OSError(f"Cannot write {path}. Check that its folder exists and has room.")
+    window.hide()

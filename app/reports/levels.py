@@ -1,0 +1,103 @@
+"""Trials sorted by level and state, as screens and reports show them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...decoder.trial import SCORED, ScoredTrial
+from ...models.states import States
+from . import palette
+from .wording import level_name
+
+SURE = 0.8
+"""A trial is called high from this P(high state) up, and low from its complement down."""
+
+REJECTION_WARNING = 0.25
+"""The share of rejected trials at which Sergent et al. excluded a listener."""
+
+UNCALIBRATED = "no calibration"
+"""The status of a trial that has a waveform, and no decoder to score it."""
+
+STATE_COLOURS = {"high": palette.HIGH, "uncertain": palette.UNCERTAIN, "low": palette.LOW}
+
+
+@dataclass(frozen=True)
+class LevelGroup:
+    """The levels from `low` to `high` dB inclusive. Both are NaN for noise alone."""
+
+    low: float
+    high: float
+    colour: str
+
+    @property
+    def is_noise(self) -> bool:
+        return math.isnan(self.low)
+
+    def name(self, unit: str = " dB", joint: str = " to ") -> str:
+        last = level_name(self.high, unit)
+        return level_name(self.low, "") + joint + last if self.low < self.high else last
+
+    def holds(self, snr_db: np.ndarray) -> np.ndarray:
+        return np.isnan(snr_db) if self.is_noise else (snr_db >= self.low) & (snr_db <= self.high)
+
+
+def group_levels(snr_db: np.ndarray, most: int) -> list[LevelGroup]:
+    """Noise alone, then each level. More than `most` levels are pooled in bins of whole decibels."""
+    levels = np.unique(snr_db[np.isfinite(snr_db)])
+    bins, width = levels, 0
+    while len(np.unique(bins)) > most:
+        width += 1
+        bins = (levels - levels[0]) // width
+    colours = palette.level_colours(bins)
+    groups = [LevelGroup(math.nan, math.nan, palette.NOISE)] if np.isnan(snr_db).any() else []
+    for key, colour in colours.items():
+        members = levels[bins == key]
+        groups.append(LevelGroup(float(members[0]), float(members[-1]), colour))
+    return groups
+
+
+def state_of(p_high: float) -> str:
+    """`high`, `low` or `uncertain`; the last also where there is no probability."""
+    return "high" if p_high >= SURE else "low" if p_high <= 1 - SURE else "uncertain"
+
+
+class TrialColumns:
+    """The trials' numbers as arrays, each (n_trials,)."""
+
+    def __init__(self, trials: Sequence[ScoredTrial]) -> None:
+        rows = [(t.event.onset, t.event.snr_db, t.score, t.log_bf, t.p_high) for t in trials]
+        self.onset, self.snr_db, self.score, self.log_bf, self.p_high = np.reshape(rows, (-1, 5)).T
+        self.status = np.array([trial.status for trial in trials], dtype=str)
+        self.state = np.array([state_of(trial.p_high) for trial in trials], dtype=str)
+        self.scored = self.status == SCORED
+        self.rejected = ~self.scored & (self.status != UNCALIBRATED)
+        self.noise = np.isnan(self.snr_db)
+
+    def score_range(self) -> tuple[float, float]:
+        """Limits for an axis that a few wild scores cannot flatten."""
+        low, high = np.percentile(self.score[self.scored], [0.5, 99.5]) if self.scored.any() else (0, 0)
+        return min(-3.0, low - 0.5), max(4.0, high + 0.5)
+
+    def false_highs(self) -> tuple[int, int]:
+        """How many noise-only trials would have been called high at threshold, and how many were judged."""
+        log_bf = self.log_bf[self.noise & np.isfinite(self.log_bf)]
+        return int((log_bf >= math.log(SURE / (1 - SURE))).sum()), len(log_bf)
+
+
+def state_curves(states: States, snr_db: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The low and the high state's parts of the density at `scores`, for trials at the levels `snr_db`.
+
+    The unit is the peak of the low state's own density, so neither part much exceeds 1.
+    """
+    levels, counts = np.unique(snr_db, return_counts=True)
+    weight = counts / counts.sum() / states.low_density(states.low_mean)
+    prior = states.prior(levels)
+    high = states.high_density(scores[:, None], levels) @ (weight * prior)
+    return states.low_density(scores) * (weight @ (1 - prior)), high
+
+
+def spread(n: int) -> np.ndarray:
+    """Even offsets in 0–1 for overlapping dots. The golden ratio leaves old dots in place as new ones come."""
+    return np.arange(1, n + 1) * 0.6180339887 % 1
