@@ -84,6 +84,7 @@ class Card:
         self._origins: deque[float] = deque(maxlen=25)
         self._origin = math.nan
         self._written = self._xruns = 0
+        self._late = False
         refusal = (
             f'"{device.label}" does not open at {sfreq} Hz. Close other programs that use it, and set the '
             f"device and sound.sfreq to the same rate. {describe(list_devices())}"
@@ -107,7 +108,7 @@ class Card:
         self._origins.clear()
         self._origin = started + self._clock_offset()
         self._xruns = self._status()["XRuns"]
-        self.starved = False
+        self.starved = self._late = False
         self.due = self._clock()
 
     def refill(self) -> bool:
@@ -122,10 +123,13 @@ class Card:
         if self._clock() > self.time_of(played) + AHEAD:
             raise OSError(f'"{self.device}" has stopped playing; check its cable')
         self._write(self._written, played + round(AHEAD * self.sfreq))
-        return self._follow(status)
+        late, self._late = self._late, False
+        return self._follow(status) or late
 
     def earliest(self) -> int:
-        return int(self._status()["ElapsedOutSamples"] + _MARGIN * self.sfreq)
+        # The engine may take one more buffer while the change is being rendered.
+        status = self._status()
+        return int(status["ElapsedOutSamples"] + status["BufferSize"] + _MARGIN * self.sfreq)
 
     def rewrite(self, sample: int) -> None:
         if self._status()["Active"]:
@@ -146,6 +150,7 @@ class Card:
             self._call("FillBuffer", self._faded(start, stop), _OVERWRITE, start)
             self._written = stop
             self._call("Stop", _KEEP_PLAYING, 0, (stop + len(self._fade)) / self._ring)
+            self._late |= self._status()["ElapsedOutSamples"] > start
 
     def _faded(self, start: int, stop: int) -> np.ndarray:
         samples = self._render(start, stop + len(self._fade))

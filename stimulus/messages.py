@@ -45,9 +45,9 @@ class Spoil:
 class Feedback:
     """Give the listener feedback on a trial.
 
-    The answer is a record of kind `feedback` with `trial`, `value`, `rewarded`, `given` and `delay` (seconds
-    from `window_end` to the picture or the sound). Feedback that would reach into the next trial's baseline
-    is withheld: `given` is false and `delay` null.
+    The answer is a record of kind `feedback` with `trial`, `feedback` (the value), `rewarded` and
+    `feedback_delay` (seconds from `window_end` to the picture or the sound). Feedback that comes too late is
+    withheld, and those three are null.
     """
 
     trial: int

@@ -42,10 +42,9 @@ class Playback:
         self._clock, self._seed, self._send = clock, seed, send
         self._mixer: Mixer | None = None
         self._pending: tuple[Trial, int] | None = None
-        self._stretch = self._last_sample = 0
+        self._stretch = self._since = self._soonest = 0
         self._started = self._dose = 0.0
         self._dropout = -math.inf
-        self.last_onset = -math.inf
 
     @property
     def on(self) -> bool:
@@ -61,6 +60,11 @@ class Playback:
         return self._time_of(self._pending[1]) if self._pending else math.inf
 
     @property
+    def since(self) -> float:
+        """The time from which the next trial's delay counts."""
+        return self._time_of(self._since)
+
+    @property
     def due(self) -> float:
         if self._mixer is None:
             return math.inf
@@ -72,7 +76,8 @@ class Playback:
         seed = (self._seed, first_trial, self._stretch)
         mixer = Mixer(self._level, self._speaker.sfreq, seed)
         self._speaker.start(mixer.render)
-        self._mixer, self._last_sample, self._dose = mixer, 0, 0.0
+        self._mixer, self._since, self._dose = mixer, 0, 0.0
+        self._soonest = round(LEAD_IN * self._speaker.sfreq)
         self._started = self._time_of(0)
         entry = {"kind": "sound on", "device": self._speaker.device, "noise_seed": list(seed)}
         if self._level.device:
@@ -80,12 +85,19 @@ class Playback:
             entry |= {"noise_db": noise_db, "erb_db": round(noise_db - ERB_BELOW_TOTAL, 2)}
         self._send(Record(self._started, entry | {"sfreq": self._speaker.sfreq}))
 
-    def schedule(self, trial: Trial, from_now: bool = False) -> None:
-        """Place a trial `trial.delay` after the previous onset, or after this moment."""
-        sfreq, earliest = self._speaker.sfreq, self._speaker.earliest()
-        since = earliest if from_now else self._last_sample
-        soonest = max(earliest + round(COMMIT * sfreq), round(LEAD_IN * sfreq))
-        sample = max(since + round(trial.delay * sfreq), soonest)
+    def count_from_now(self) -> None:
+        """Count the next trial's delay from this moment."""
+        self._since = self._speaker.earliest()
+
+    def keep_clear(self, seconds: float) -> None:
+        """Let no target that is scheduled from now on start within this time."""
+        self._soonest = self._speaker.earliest() + round(seconds * self._speaker.sfreq)
+
+    def schedule(self, trial: Trial) -> None:
+        """Place a trial `trial.delay` after the previous onset, or as soon after that as is possible."""
+        sfreq = self._speaker.sfreq
+        possible = self._speaker.earliest() + round(COMMIT * sfreq)
+        sample = max(self._since + round(trial.delay * sfreq), possible, self._soonest)
         self._mix(sample, self._wave(trial), trial.snr_db)
         self._pending = (trial, sample)
 
@@ -151,14 +163,13 @@ class Playback:
     def _commit_if_due(self) -> None:
         onset = self.next_onset
         if self._pending and self._clock() >= onset - COMMIT:
-            (trial, self._last_sample), self._pending = self._pending, None
+            (trial, self._since), self._pending = self._pending, None
             duration = len(self._wave(trial)) / self._speaker.sfreq
             if trial.snr_db is not None:
                 self._dose += self._level.dose(duration, trial.snr_db)
             fault = UNDERRUN if onset - self._dropout < BASELINE else None
-            fields = {"noise_sample": self._last_sample}
+            fields = {"noise_sample": self._since}
             self._marker.open.append(OpenTrial(trial, onset, duration, fields, fault))
-            self.last_onset = onset
             self._send(Sounding(trial, onset))
 
     def _mix(self, sample: int, wave: np.ndarray, snr_db: float | None) -> None:

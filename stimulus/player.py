@@ -9,18 +9,19 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 
+from .experiments import active_block, passive_block
 from .level import Level
-from .listening import listen
-from .messages import BlockDone, Command, Halt, Message, Play, Silent, Sounding, Spoil, Trial
+from .listening import linger, listen, refuse
+from .messages import BlockDone, Command, Feedback, Halt, Message, Play, Probe, Silent, Sounding, Spoil, Trial
 from .playback import FADE_OUT, QUICK_FADE, Playback
 from .protocol import Protocol
-from .screens import Screens
+from .rsvp import frames_per_item, rsvp_block
+from .screens import Notice, Screens
 from .speaker import Speaker
 from .stage import Script, Stage
+from .staircase import Staircase
 from .triggers import Port, TrialMarker, TriggerLine
 
-TAIL = 2.5
-"""Seconds for which the noise outlasts the last onset, during which a new block joins on without a gap."""
 LONGEST_IDLE = 1.0
 
 
@@ -47,6 +48,8 @@ class Player:
             )
         if protocol.has_screens and screens is None:
             raise ValueError(f"{protocol.title} needs a screen for the listener")
+        if protocol.rsvp and screens:
+            frames_per_item(protocol.rsvp.item_ms, screens.frame_rate)
         protocol.check_levels(level)
         self._speaker, self._port, self._screens, self._clock = speaker, port, screens, clock
         self._messages: list[Message] = []
@@ -65,6 +68,7 @@ class Player:
             clock,
             self._send,
         )
+        self._block_script = _block_script(protocol)
         self._blocks: deque[tuple[Trial, ...]] = deque()
         self._script: Script[None] | None = None
         self._ending: Silent | None = None
@@ -80,6 +84,10 @@ class Player:
                     self._halt(QUICK_FADE if at_once else FADE_OUT)
                 case Spoil(reason):
                     self._marker.spoil(reason)
+                case Feedback() | Probe() if self._playback.on and not self._playback.fading:
+                    self._stage.request = command
+                case Feedback() | Probe():
+                    refuse(self._stage, command)
         except (OSError, ValueError) as error:
             self._halt(QUICK_FADE, str(error))
         self._wake = self._clock()
@@ -94,6 +102,7 @@ class Player:
                 self._halt(QUICK_FADE, str(error))
         if self._ending and not self._playback.on and not self._marker.open:
             self._send(self._ending)
+            self._stage.show(Notice(self._stage.words["wait"]))
             self._ending, self._wake = None, self._clock()
         messages, self._messages = self._messages, []
         return messages
@@ -143,7 +152,7 @@ class Player:
         self._marker.flush()
         earlier = self._ending or Silent(())
         self._ending = Silent((*earlier.unplayed, *self._stage.unplayed), earlier.error or error)
-        self._stage.unplayed = []
+        self._stage.unplayed, self._stage.request = [], None
 
     def _cut(self) -> None:
         """End a sound that can no longer be faded."""
@@ -176,9 +185,16 @@ class Player:
         """Play blocks for as long as more are queued."""
         while self._blocks:
             trials = self._blocks.popleft()
-            yield from listen(self._stage, trials)
+            yield from self._block_script(self._stage, trials)
             self._send(BlockDone(trials[0].block))
-            while not self._blocks and self._playback.on and self._clock() < self._playback.last_onset + TAIL:
-                yield self._playback.last_onset + TAIL
+            yield from linger(self._stage, unless=lambda: bool(self._blocks))
             if not self._blocks:
                 yield from self._stage.end_noise()
+
+
+def _block_script(protocol: Protocol) -> Callable[[Stage, tuple[Trial, ...]], Script[None]]:
+    if protocol.task:
+        return active_block if protocol.task.name == "active" else passive_block
+    if protocol.kind == "staircase":
+        return Staircase(protocol.staircase).block
+    return rsvp_block if protocol.rsvp else listen

@@ -149,7 +149,7 @@ class Task(Table):
     training_trials: Count = 12
 
 
-class Staircase(Table):
+class StaircasePlan(Table):
     start_db: Snr = 0.0
     first_step_db: float = Field(4.0, gt=0, le=10)
     last_step_db: float = Field(1.0, gt=0, le=10)
@@ -189,7 +189,7 @@ _TABLES: dict[str, tuple[set[str], set[str]]] = {
     "calibration": ({"trials"}, {"sound"}),
     "passive": ({"trials"}, {"sound", "probes"}),
     "bedside": ({"trials"}, {"sound", "hearing", "search"}),
-    "neurofeedback": ({"trials"}, {"sound", "feedback", "probes"}),
+    "neurofeedback": ({"trials"}, {"sound", "feedback"}),
     "experiment": ({"trials", "task"}, {"sound"}),
     "staircase": (set(), {"sound", "staircase"}),
     "rsvp": ({"rsvp"}, set()),
@@ -209,7 +209,7 @@ class Protocol(Table):
     feedback: FeedbackPlan = FeedbackPlan()
     probes: Probes | None = None
     task: Task | None = None
-    staircase: Staircase = Staircase.model_validate({})
+    staircase: StaircasePlan = StaircasePlan.model_validate({})
     rsvp: Rsvp | None = None
 
     @model_validator(mode="after")

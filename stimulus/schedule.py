@@ -1,14 +1,23 @@
 """Blocks of trials: balanced, shuffled and jittered. A block follows from the seed and its number alone."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from .messages import Trial
-from .protocol import Protocol
+from .protocol import Protocol, Rsvp
 
 NOISE = "noise"
+SIDE_TASKS = ("speeded", "probe", "quiz", "continue")
+
+LETTERS = "ABCDEFGHJKLMNPRTUVWXY"
+"""I, O, Q, S and Z look too much like digits."""
+DIGITS = "23456789"
+FIXATION = (1.0, 1.5)
+"""Seconds before a stream."""
 
 
 def make_block(
@@ -23,6 +32,8 @@ def make_block(
     `levels` replaces the protocol's own: one SNR a trial, in any order, with None for noise alone.
     """
     rng = np.random.default_rng([seed, block])
+    if protocol.rsvp:
+        return _streams(protocol.rsvp, block, first_number, rng)
     if protocol.kind == "staircase":
         plan = protocol.staircase
         levels = [plan.start_db] * plan.sounds + [None] * plan.noise
@@ -31,7 +42,8 @@ def make_block(
         levels = protocol.trials.block_levels()
     if protocol.task and block == 0:
         levels = _training_levels(levels, protocol.task.training_trials)
-    return _shuffled(protocol, block, first_number, rng, levels, protocol.trials.interval)
+    trials = _shuffled(protocol, block, first_number, rng, levels, protocol.trials.interval)
+    return _with_side_tasks(trials, rng) if protocol.task and protocol.task.name == "passive" else trials
 
 
 def hearing_block(protocol: Protocol, block: int, first_number: int, seed: int) -> tuple[Trial, ...]:
@@ -68,3 +80,39 @@ def _shuffled(
     return tuple(
         Trial(first_number + i, block, *conditions[condition], delays[i]) for i, condition in enumerate(order)
     )
+
+
+def _with_side_tasks(trials: tuple[Trial, ...], rng: np.random.Generator) -> tuple[Trial, ...]:
+    """The passive experiment's tasks, equally often. Quiz questions are numbered through the session."""
+    quizzes = math.ceil(len(trials) / len(SIDE_TASKS))
+    dealt = []
+    for trial, turn in zip(trials, rng.permutation(len(trials)).tolist(), strict=True):
+        round_, task = divmod(turn, len(SIDE_TASKS))
+        extra: dict[str, str | int] = {"task": SIDE_TASKS[task]}
+        if SIDE_TASKS[task] == "quiz":
+            extra["quiz"] = trial.block * quizzes + round_
+        dealt.append(replace(trial, extra=extra))
+    return tuple(dealt)
+
+
+def _streams(plan: Rsvp, block: int, first_number: int, rng: np.random.Generator) -> tuple[Trial, ...]:
+    """T1's positions take turns through the lags, so they are balanced within each."""
+    lags = [*np.repeat(plan.lags, plan.repeats).tolist(), *[None] * plan.absent]
+    positions = np.resize(np.roll(plan.t1_positions, block), len(lags)).tolist()
+    order = rng.permutation(len(lags))[: plan.training_trials if block == 0 else None]
+    trials = []
+    for i, condition in enumerate(order):
+        extra = {"stream": _stream(plan.items, positions[condition], lags[condition], rng)}
+        trials.append(Trial(first_number + i, block, "stream", None, rng.uniform(*FIXATION), extra))
+    return tuple(trials)
+
+
+def _stream(n_items: int, t1_position: int, lag: int | None, rng: np.random.Generator) -> str:
+    """Digits that never repeat at once, with two different letters among them. Positions count from 1."""
+    steps = rng.integers(1, len(DIGITS), n_items)
+    items = [DIGITS[index % len(DIGITS)] for index in rng.integers(len(DIGITS)) + np.cumsum(steps)]
+    t1, t2 = rng.choice(list(LETTERS), 2, replace=False)
+    items[t1_position - 1] = t1
+    if lag is not None:
+        items[t1_position - 1 + lag] = t2
+    return "".join(items)

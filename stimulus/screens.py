@@ -1,6 +1,7 @@
 """What the listener can be shown, apart from how it is drawn."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from .messages import Trial
@@ -48,9 +49,10 @@ class Go(Question):
 
 @dataclass(frozen=True)
 class Choice(Question):
-    """Options to click. The answer is an index."""
+    """Options to click: two to the left and right of fixation, more in a column. The answer is an index."""
 
-    options: tuple[str, ...] = ()
+    options: dict[str, str] = field(default_factory=dict)
+    """What is recorded, and what is shown for it."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,8 @@ class Typed(Question):
     """One key out of `keys`. The answer is its index."""
 
     keys: str = ""
-    legend: str = ""
+    ends: Sequence[str] = ()
+    """Labels under the first and the last key."""
 
 
 @dataclass(frozen=True)
@@ -96,7 +99,7 @@ class Screens(Protocol):
     """The listener's display, mouse and keyboard. No call blocks for much longer than a frame."""
 
     frame_rate: float
-    """Measured, Hz."""
+    """Hz, as measured."""
 
     @property
     def due(self) -> float:

@@ -9,11 +9,12 @@ from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from .messages import Message, Record, Trial
+from .messages import Feedback, Message, Probe, Record, Trial
 from .playback import Playback
 from .protocol import Protocol
-from .screens import Answer, Page, Question, Screens
+from .screens import Answer, Choice, Page, Proceed, Question, Screens
 from .triggers import TrialMarker
+from .words import load_words
 
 T = TypeVar("T")
 Script = Generator[float, None, T]
@@ -32,9 +33,14 @@ class Stage:
     last_trial: Trial | None = None
     """The latest trial that has begun."""
     unplayed: list[Trial] = field(default_factory=list)
-    probe: int | None = None
-    """The number of a trial that the session wants the listener asked about."""
+    request: Feedback | Probe | None = None
+    """What the session wants done between two sounds."""
     answer: Answer | None = None
+    instructed: bool = False
+
+    @property
+    def words(self) -> dict[str, Any]:
+        return load_words(self.protocol.language)
 
     def log(self, kind: str, **fields: Any) -> None:
         self.send(Record(self.clock(), {"kind": kind, **fields}))
@@ -55,6 +61,21 @@ class Stage:
             yield math.inf
         return self.answer.value, round(self.answer.time - shown, 4)
 
+    def choose(self, choice: Choice) -> Script[tuple[str, float]]:
+        """Return the key of the option chosen, and the seconds that it took."""
+        index, seconds = yield from self.ask(choice)
+        return list(choice.options)[index], seconds
+
+    def tell(self, text: str) -> Script[None]:
+        yield from self.ask(Proceed("proceed", text))
+
+    def instruct(self, *pages: str) -> Script[None]:
+        """Show the instructions, once in a sitting."""
+        if self.screens and not self.instructed:
+            for page in pages:
+                yield from self.tell(page)
+            self.instructed = True
+
     def wait_until(self, time: float) -> Script[None]:
         while self.clock() < time:
             yield time
@@ -69,8 +90,9 @@ class Stage:
             yield math.inf
 
     def present(self, trial: Trial) -> Script[float]:
-        """Play a trial `trial.delay` from now, and return its onset just before that comes."""
-        self.playback.schedule(trial, from_now=True)
+        """Play a trial `trial.delay` from now, and return, just before it sounds, the time of its end."""
+        self.playback.count_from_now()
+        self.playback.schedule(trial)
         while self.playback.next_onset < math.inf:
             yield math.inf
-        return self.playback.last_onset
+        return self.playback.since + self.marker.open[-1].duration
