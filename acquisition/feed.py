@@ -1,5 +1,6 @@
 """What every source of EEG delivers, live or from a file: a montage, then chunks, events and notes."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -50,6 +51,35 @@ class Event:
     extra: dict[str, Any] = field(default_factory=dict)
     """Further columns of the events table, or further fields of the trial record."""
 
+    @classmethod
+    def of(cls, record: dict[str, Any], onset: float, sample: float, fault: str | None = None) -> "Event":
+        """The trial that a record or a table's row describes. The record's own fault comes first."""
+        extra = {name: value for name, value in record.items() if name not in ("kind", "onset")}
+        snr_db, block = extra.pop("snr_db", None), extra.pop("block", None)
+        fault = extra.pop("fault", None) or fault
+        return cls(
+            onset,
+            # Rounding keeps the last bits of a time stamp from moving an onset across a sample.
+            round(sample, 3),
+            float(extra.pop("duration", None) or 0.0),
+            str(extra.pop("trial_type", "unknown")),
+            math.nan if snr_db is None else float(snr_db),
+            1 if block is None else int(block),
+            None if fault is None else str(fault),
+            extra,
+        )
+
+    def record(self) -> dict[str, Any]:
+        """The inverse of `of`."""
+        return self.extra | {
+            "kind": "trial",
+            "duration": self.duration,
+            "trial_type": self.trial_type,
+            "snr_db": None if math.isnan(self.snr_db) else self.snr_db,
+            "block": self.block,
+            "fault": self.fault,
+        }
+
 
 @dataclass(frozen=True)
 class Note:
@@ -65,3 +95,9 @@ Item = Chunk | Event | Note
 
 MAX_EVENT_DELAY = 20.0
 """Seconds of EEG that may pass before the event that they belong to."""
+
+MARKER = "marker"
+"""The kind of a note that holds an unexplained marker, with its `label` and, within the EEG, `sample`."""
+
+NO_EEG = "no EEG at this time"
+"""The fault of a trial that falls into a gap, or outside the recording."""

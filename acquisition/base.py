@@ -1,0 +1,102 @@
+"""What all recordings have in common, and the recording whose samples can be read in any order."""
+
+import math
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .feed import MARKER, Chunk, Event, Item, Montage, Note
+
+if TYPE_CHECKING:
+    import mne
+
+_VALUES_A_READ = 2**18
+
+
+class Recording(ABC):
+    """EEG with its trials and notes, read as a stream."""
+
+    path: Path | None = None
+    montage: Montage
+    duration: float
+    """Seconds from the first sample to the last. Approximate if the clock was reset."""
+    other_channels: tuple[str, ...] = ()
+    """Trigger, counter and auxiliary channels, which are kept out of the EEG."""
+    notices: tuple[str, ...] = ()
+    """What was assumed, skipped or repaired in opening it."""
+
+    @abstractmethod
+    def _items(self) -> Iterator[Item]: ...
+
+    def items(self, chunk: int | None = None) -> Iterator[Item]:
+        """Everything from the start, in memory that does not grow. `chunk` caps the samples in a `Chunk`."""
+        for item in self._items():
+            if chunk and isinstance(item, Chunk):
+                for at in range(0, len(item.data), chunk):
+                    time = item.time + at / self.montage.sfreq
+                    yield Chunk(item.data[at : at + chunk], item.start + at, time, item.after_gap and not at)
+            else:
+                yield item
+
+    def to_raw(self) -> "mne.io.RawArray":
+        """The whole recording in memory, for MNE, with trials, markers and gaps as annotations.
+
+        Gaps are closed up, and annotated as MNE annotates the seams of joined recordings.
+        """
+        import mne
+
+        sfreq, parts, marks = self.montage.sfreq, [], []
+        for item in self.items():
+            if isinstance(item, Chunk):
+                parts.append(item.data.T * 1e-6)
+                if item.after_gap:
+                    marks += [(item.start / sfreq, 0.0, f"{kind} boundary") for kind in ("BAD", "EDGE")]
+            elif isinstance(item, Event):
+                level = "" if math.isnan(item.snr_db) else f"/{item.snr_db:g}"
+                if not math.isnan(item.sample):
+                    marks.append((item.sample / sfreq, item.duration, item.trial_type + level))
+            elif item.kind == MARKER and "sample" in item.fields:
+                marks.append((item.fields["sample"] / sfreq, 0.0, item.fields["label"]))
+        info = mne.create_info(list(self.montage.names), sfreq, "eeg")
+        info["description"] = "simulated" if self.montage.simulated else None
+        raw = mne.io.RawArray(np.hstack(parts), info, verbose="error")
+        if marks:
+            raw.set_annotations(mne.Annotations(*zip(*marks, strict=True)), verbose="error")
+        return raw
+
+
+@dataclass
+class SampledRecording(Recording):
+    """A recording on a regular grid of samples, whose trials are known beforehand."""
+
+    montage: Montage
+    n_samples: int
+    read: Callable[[int, int], np.ndarray]
+    """Samples [start, stop) in µV, (n_samples, n_channels)."""
+    events: Sequence[Event]
+    notes: Sequence[Note] = ()
+    breaks: Sequence[int] = ()
+    """Samples that do not follow on from the one before."""
+
+    def __post_init__(self) -> None:
+        self.duration = (self.n_samples - 1) / self.montage.sfreq
+
+    def _items(self) -> Iterator[Item]:
+        sfreq = self.montage.sfreq
+        timed = [(event.onset, event) for event in self.events] + [(note.time, note) for note in self.notes]
+        waiting = deque(sorted(timed, key=lambda pair: pair[0]))
+        # Short enough that a player shows each trial near its time.
+        step = max(1, min(_VALUES_A_READ // len(self.montage.names), round(10 * sfreq)))
+        breaks = {at for at in self.breaks if 0 < at < self.n_samples}
+        for start, stop in pairwise(sorted({*range(0, self.n_samples, step), *breaks, self.n_samples})):
+            while waiting and waiting[0][0] < stop / sfreq:
+                yield waiting.popleft()[1]
+            yield Chunk(self.read(start, stop), start, start / sfreq, start in breaks)
+        for _, item in waiting:
+            yield item

@@ -1,0 +1,102 @@
+"""The quality of each channel in a few seconds of raw EEG."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .feed import Montage
+
+FLAT_UV = 0.3
+NOISY_UV = 100.0
+"""Absolute, not relative to the other channels: EEG over a skull defect is several times larger, and good."""
+MUSCLE_UV = 30.0
+MAINS_UV = 25.0
+CLIPPED_SHARE = 0.05
+BRIDGED_UV = 0.5
+PLAUSIBLE_UV = (0.1, 2000.0)
+
+
+@dataclass(frozen=True)
+class ChannelQuality:
+    name: str
+    state: str
+    """`good`, `flat`, `clipped`, `noisy`, `bridged` or `mains`."""
+    rms: float
+    """µV, 1–40 Hz."""
+    muscle: float
+    """µV RMS, 20–40 Hz."""
+    mains: float
+    """µV RMS, within 2 Hz of 50 or 60 Hz, whichever is larger."""
+    clipped: float
+    """The share of samples that rest at the channel's highest or lowest value."""
+    bridged_to: str | None = None
+
+
+def channel_quality(data: np.ndarray, montage: Montage) -> list[ChannelQuality]:
+    """Judge each channel of `data`: µV, (n_samples, n_channels), best 2–20 s without a gap.
+
+    Amplitudes are medians over seconds, so that one blink does not condemn a channel. Two channels are
+    bridged if their difference is under `BRIDGED_UV` and under 3% of their amplitude.
+    """
+    if len(data) < 2:
+        return [ChannelQuality(name, "flat", 0.0, 0.0, 0.0, 0.0) for name in montage.names]
+    data = np.where(np.isfinite(data).all(axis=0), data, 0.0)
+    frequencies, spectra = _spectra(data, montage.sfreq)
+
+    def band(low: float, high: float) -> np.ndarray:
+        return spectra[:, (frequencies >= low) & (frequencies <= high)]
+
+    def amplitude(low: float, high: float) -> np.ndarray:
+        return np.sqrt(np.median(np.square(np.abs(band(low, high))).sum(axis=1), axis=0))
+
+    rms, muscle = amplitude(1, 40), amplitude(20, 40)
+    mains = np.maximum(amplitude(48, 52), amplitude(58, 62))
+    at_rail = (data == data.max(axis=0)) | (data == data.min(axis=0))
+    clipped = (at_rail[1:] & (data[1:] == data[:-1])).mean(axis=0)
+    nearest, distance = _nearest(band(1, 40))
+    faults = {
+        "flat": rms < FLAT_UV,
+        "clipped": clipped > CLIPPED_SHARE,
+        "noisy": (rms > NOISY_UV) | (muscle > MUSCLE_UV),
+        "mains": mains > MAINS_UV,
+        "bridged": distance < np.minimum(BRIDGED_UV, 0.03 * rms),
+    }
+    states = np.select(list(faults.values()), list(faults), "good").tolist()
+    figures = np.column_stack([rms, muscle, mains, clipped]).tolist()
+    return [
+        ChannelQuality(name, state, *row, bridged_to=montage.names[other] if state == "bridged" else None)
+        for name, state, row, other in zip(montage.names, states, figures, nearest, strict=True)
+    ]
+
+
+def _spectra(data: np.ndarray, sfreq: float) -> tuple[np.ndarray, np.ndarray]:
+    """Spectra of the latest whole seconds, (n_seconds, n_frequencies, n_channels); squares sum to µV²."""
+    length = min(len(data), max(2, round(sfreq)))
+    seconds = data[len(data) % length :].reshape(-1, length, data.shape[1])
+    window = np.hanning(length + 2)[1:-1, None]
+    spectra = np.fft.rfft((seconds - seconds.mean(axis=1, keepdims=True)) * window, axis=1)
+    return np.fft.rfftfreq(length, 1 / sfreq), spectra * np.sqrt(2 / (length * np.square(window).sum()))
+
+
+def _nearest(spectra: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each channel, the one most like it, and the RMS of their difference in µV."""
+    rows = spectra.reshape(-1, spectra.shape[2])
+    products = (rows.conj().T @ rows).real / len(spectra)
+    power = np.diag(products)
+    squared = power[:, None] + power - 2 * products
+    np.fill_diagonal(squared, np.inf)
+    return squared.argmin(axis=1), np.sqrt(np.maximum(squared.min(axis=1), 0))
+
+
+def amplitude_warning(data: np.ndarray) -> str | None:
+    """Why `data`, µV, (n_samples, n_channels), cannot be EEG in the unit that it was given in, if so."""
+    spread = data[:, np.isfinite(data).all(axis=0)].std(axis=0)
+    if not spread.any():
+        return None
+    typical = float(np.median(spread[spread > 0]))
+    if PLAUSIBLE_UV[0] <= typical <= PLAUSIBLE_UV[1]:
+        return None
+    return (
+        f"The amplitude is implausible for EEG: the typical channel has an SD of {typical:.3g} µV. "
+        "Check the unit that the source declares, and that the electrodes are connected."
+    )
