@@ -41,9 +41,10 @@ def test_probabilities_near_threshold_are_calibrated_on_new_trials():
 
 def test_a_short_calibration_on_noise_gives_little_evidence():
     rng = np.random.default_rng(2)
-    for _ in range(8):
-        states = fit_states(*listener(rng, 48, distance=0)[:2])
-        assert np.median(np.abs(states.log_bf(rng.normal(size=500), -9.0))) < 1
+    fits = [fit_states(*listener(rng, 48, distance=0)[:2]) for _ in range(30)]
+    typical = [np.median(np.abs(states.log_bf(rng.normal(size=500), -9.0))) for states in fits]
+    assert np.median(typical) < 0.3
+    assert np.quantile(typical, 0.9) < np.log(4)
 
 
 def test_too_few_levels_give_no_states():
