@@ -46,7 +46,9 @@ class Chain(_Stored):
     volume: str
     """The system volume and the position of every knob, in the operator's words."""
     full_scale_db: float = Field(gt=0, le=FULL_SCALE_LIMIT_DB)
-    """dB SPL at a digital RMS of 1: the highest that the tone in either ear, or the noise, gave."""
+    """dB SPL at a digital RMS of 1: from the noise, in the louder ear."""
+    emphasis_db: float = Field(ge=0)
+    """By how much the loudest test tone exceeded that."""
     a_weighting_db: float
     """The noise's measured dBA less its level in dB SPL."""
     readings: dict[str, float]
@@ -75,6 +77,7 @@ class Chain(_Stored):
             full_scale_db=self.full_scale_db,
             ceiling_db=CEILING_DB - (APPROXIMATE_MARGIN_DB if self.coupler == "flat plate" else 0),
             a_weighting_db=self.a_weighting_db,
+            emphasis_db=self.emphasis_db,
             delay=self.timing.delay if self.timing else 0.0,
             device=self.device,
         )

@@ -37,6 +37,8 @@ class Level:
     ceiling_db: float = CEILING_DB
     a_weighting_db: float = -0.56
     """The noise's A-weighted level less its unweighted one; the default is that of a flat earphone."""
+    emphasis_db: float = 0.0
+    """How much louder than the noise the earphones may make a target of the same digital RMS."""
     delay: float = 0.0
     """Seconds by which the sound comes later than the card says, relative to the trigger."""
     device: str | None = None
@@ -66,7 +68,8 @@ class Level:
     def max_snr_db(self, crest: float) -> float:
         """The highest SNR within the ceiling and the peak limit, for a target whose peak / RMS is `crest`."""
         headroom = self.peak / self.noise_rms - _NOISE_CREST
-        return min(min(self.ceiling_db, CEILING_DB) - self.noise_db, 20 * math.log10(headroom / crest))
+        below_ceiling = min(self.ceiling_db, CEILING_DB) - self.noise_db - self.emphasis_db
+        return min(below_ceiling, 20 * math.log10(headroom / crest))
 
     def check_samples(self, samples: np.ndarray) -> None:
         """Refuse a buffer that must not be played. Nothing is ever limited or rescaled in silence."""

@@ -15,6 +15,8 @@ from .words import load_words
 POLL_ASKING = 0.002
 POLL_IDLE = 0.02
 """Seconds between looks at the mouse and keys; the first is the resolution of response times."""
+DOUBLE_CLICK = 0.25
+"""Seconds within which a click belongs to the page before, and must not confirm a scale's random start."""
 UNSYNCHRONISED_RATE = 60.0
 
 
@@ -33,7 +35,7 @@ class Window:
         self._selected: int | None = None
         self._pointer = (0.0, 0.0)
         self._inputs: deque[str] = deque()
-        self._flipped = self._polled = clock()
+        self._flipped = self._shown = self._polled = clock()
         self._window.winHandle.push_handlers(
             on_mouse_motion=lambda x, y, *_: self._point(x, y),
             on_mouse_press=self._click,
@@ -64,10 +66,10 @@ class Window:
             self._prepare_answer(page)
         elif self._window.mouseVisible:
             self._window.mouseVisible = False
-        shown = self._draw()
+        self._shown = self._draw()
         # Whatever was pressed before the page appeared is no answer to it.
         self._inputs = deque(each for each in self._inputs if each == "stop")
-        return shown
+        return self._shown
 
     def poll(self) -> Answer | None:
         pointer = self._pointer
@@ -110,6 +112,8 @@ class Window:
         match self._page:
             case Proceed() | Go() if given in ("click", " "):
                 return 0
+            case Scale() if self._polled < self._shown + DOUBLE_CLICK:
+                return None
             case Choice() | Scale() if given == "click":
                 return self._pointed_at()
             case Typed(keys=keys) if len(given) == 1 and given in keys:

@@ -1,6 +1,6 @@
 """Runs short versions of the listener's protocols in a real PsychoPy window, answered through xdotool.
 
-`python drive_window.py FOLDER LANGUAGE NAME…` leaves a picture of each kind of page, and each protocol's
+`python drive_window.py FOLDER NAME:LANGUAGE…` leaves a picture of each kind of page, and each protocol's
 records. The clock skips the waits in which nothing is asked.
 """
 
@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 from PIL import ImageGrab
+from stimulus_rig import Port, blocks, preset
 
 from limen.stimulus.level import Level
 from limen.stimulus.messages import Feedback, Play, Probe, Record, Silent
@@ -20,7 +21,6 @@ from limen.stimulus.schedule import LETTERS
 from limen.stimulus.screens import Character, Choice, Question, Scale, Typed
 from limen.stimulus.speaker import SilentSpeaker
 from limen.stimulus.window import Window
-from stimulus_rig import Port, blocks, preset
 
 TWO = {"levels": [-5], "repeats": 1, "noise": 1}
 FOUR = TWO | {"repeats": 3}
@@ -82,6 +82,7 @@ class Hands:
             right = page.trial.trial_type if page.trial else None
             self.point(*option_boxes(page)[options.index(right) if right in options else 1][:2])
         elif isinstance(page, Scale):
+            self.skipped += 0.5
             self.point(step_position(page, 7 if page.top == 10 else 2), 0)
         self.window.poll()
         self.photograph(page)
@@ -92,7 +93,7 @@ class Hands:
             xdotool("click", 1)
 
 
-def run(name, folder, language):
+def run(folder, name, language):
     escape = name == "escape"
     source = "staircase" if escape else name
     protocol = preset(source, **{"blocks": 1, "language": language} | SHORT[source])
@@ -122,6 +123,5 @@ def run(name, folder, language):
 
 
 if __name__ == "__main__":
-    folder, language, *names = sys.argv[1:]
-    for name in names:
-        run(name, Path(folder), language)
+    for argument in sys.argv[2:]:
+        run(Path(sys.argv[1]), *argument.split(":"))
