@@ -39,8 +39,8 @@ class Recording(ABC):
         for item in self._items():
             if chunk and isinstance(item, Chunk):
                 for at in range(0, len(item.data), chunk):
-                    time = item.time + at / self.montage.sfreq
-                    yield Chunk(item.data[at : at + chunk], item.start + at, time, item.after_gap and not at)
+                    time, gap = item.time_of(at, self.montage.sfreq), item.after_gap and not at
+                    yield Chunk(item.data[at : at + chunk], item.start + at, time, gap, item.period)
             else:
                 yield item
 

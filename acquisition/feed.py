@@ -31,6 +31,12 @@ class Chunk:
     """Seconds from the recording's first sample to this chunk's, gaps included."""
     after_gap: bool = False
     """Whether samples were lost, or the clock was reset, just before this chunk."""
+    period: float | None = None
+    """Seconds from one sample to the next by the time stamps, where the source has any."""
+
+    def time_of(self, row: int, sfreq: float) -> float:
+        """The time of one of its samples, given the nominal rate."""
+        return self.time + row * (self.period or 1 / sfreq)
 
 
 @dataclass(frozen=True)
@@ -101,3 +107,6 @@ MARKER = "marker"
 
 NO_EEG = "no EEG at this time"
 """The fault of a trial that falls into a gap, or outside the recording."""
+
+ALERT = "alert"
+"""The kind of a note whose `text` the operator should read."""

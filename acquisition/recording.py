@@ -7,10 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from .base import Recording, SampledRecording
-from .feed import Event, Montage
+from .feed import Chunk, Event, Montage
+from .follower import Follower
+from .quality import amplitude_warning
 from .triggers import Codes
+from .xdf_files import XdfRecording
 
-__all__ = ["Recording", "from_arrays", "open_recording"]
+__all__ = ["Follower", "Recording", "follow", "from_arrays", "open_recording"]
 
 log = logging.getLogger(__name__)
 
@@ -22,13 +25,38 @@ def open_recording(
     codes: Path | str | None = None,
     stream: str | None = None,
 ) -> Recording:
-    """Open an XDF file, or anything that MNE reads."""
-    from .mne_files import open_mne
+    """Open an XDF file, or anything that MNE reads. What had to be assumed or repaired is logged.
 
-    path = Path(path)
+    The trials are those of the table `events`, or the markers that the table `codes` explains, or else those
+    of the recording's own log. `stream` chooses among the EEG streams of an XDF file: by name, by source id,
+    or by number, as in `#2`.
+    """
+    path, table = Path(path), None if events is None else Path(events)
+    if events is not None and codes is not None:
+        raise ValueError("Give the trials by an events table or by a codes table, not by both.")
     if not path.exists():
         raise FileNotFoundError(f"There is no recording {path}.")
-    return open_mne(path, Path(events) if events else None, _read_codes(codes))
+    if path.is_dir() and not path.suffix:
+        raise IsADirectoryError(f"{path} is a folder. Name the recording in it, such as recording.xdf.")
+    if path.is_file() and not path.stat().st_size:
+        raise ValueError(f"{path} is empty. Was the recording started, and the file copied in full?")
+    if path.suffix.lower() == ".xdf":
+        recording = XdfRecording(path, table, _read_codes(codes), stream)
+    else:
+        from .mne_files import open_mne
+
+        recording = open_mne(path, table, _read_codes(codes))
+    first = next((item for item in recording.items() if isinstance(item, Chunk)), None)
+    if first is not None and (warning := amplitude_warning(first.data)):
+        recording.notices += (warning,)
+    for notice in recording.notices:
+        log.warning("%s: %s", path.name, notice)
+    return recording
+
+
+def follow(path: Path | str, *, codes: Path | str | None = None) -> Follower:
+    """Follow an XDF file that a `Recorder` is writing, or is about to write."""
+    return Follower(Path(path), _read_codes(codes))
 
 
 def from_arrays(data: np.ndarray, montage: Montage, events: Sequence[Event]) -> Recording:

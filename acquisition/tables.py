@@ -19,15 +19,15 @@ _FORMULA = r"[=+\-@\t\r]"
 def read_table(path: Path | str, text: Collection[str] = ()) -> pd.DataFrame:
     """Read a table whose first line names its columns, separated by tabs, semicolons or commas.
 
-    Column names come in lower case. The index is each row's line in the file, for messages. Empty rows are
-    dropped, and empty or `n/a` cells are NaN. A column becomes numeric if all its cells are numbers, with
-    decimal points or decimal commas, unless it is named in `text`.
+    Column names come in lower case, with underscores for spaces. The index is each row's line in the file,
+    for messages. Empty rows are dropped, and empty or `n/a` cells are NaN. A column becomes numeric if all
+    its cells are numbers, with decimal points or decimal commas, unless it is named in `text`.
     """
     path = Path(path)
     rows = _rows(path)
     if not rows:
         raise ValueError(f"{path} is empty. Its first line must name the columns.")
-    names = [name.lower() for name in rows.pop(min(rows))]
+    names = ["_".join(name.lower().split()) for name in rows.pop(min(rows))]
     while not names[-1]:
         names.pop()
     for name in filter(None, names):

@@ -1,0 +1,232 @@
+"""From the packets of an XDF file to chunks, events and notes, for live scoring and for replay alike."""
+
+import math
+from collections import deque
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from .feed import ALERT, NO_EEG, Chunk, Event, Item, Note
+from .header import StreamHeader
+from .marker_streams import MarkerStream, Message
+from .matching import STAMP_IS_ONSET, Marker, Matcher, TrialRecord
+from .quality import amplitude_warning
+from .timeline import OFFSET_PATIENCE, Place, Run, Timeline
+from .triggers import Codes, TriggerDecoder, split_marker
+from .xdf import ClockOffset, Damage, Opened, Packet, Samples
+
+OTHER_CLOCK = "marker stamped on another clock"
+
+_SLICE = 4.0
+"""Seconds of EEG handled at once, which keeps events near their EEG."""
+_FAR = 600.0
+"""Seconds between a fresh marker and the EEG beyond which they cannot share a clock."""
+_ANCHOR_WINDOW = 0.5
+_AMPLITUDE_SECONDS = 1.0
+
+
+class Assembler:
+    """Joins one EEG stream with the marker streams and logs beside it.
+
+    The result depends on the order of packets, but not on how the EEG between two other packets is cut up.
+    With `events`, those are the trials, and nothing in the streams is.
+    """
+
+    def __init__(
+        self, stream: int, header: StreamHeader, codes: Codes | None, events: Sequence[Event] | None = None
+    ) -> None:
+        self.streams: dict[int, MarkerStream] = {}
+        self.timeline = Timeline(header.sfreq)
+        self._stream, self._layout, self._sfreq = stream, header.layout, header.sfreq
+        eeg, scale = header.layout.eeg, header.microvolts()[0]
+        self._columns = slice(eeg[0], eeg[-1] + 1) if eeg[-1] - eeg[0] + 1 == len(eeg) else list(eeg)
+        self._scale = None if (scale == 1).all() else scale
+        self._matcher = Matcher(header.sfreq, codes)
+        self._listed = None if events is None else deque(events)
+        self._decoders = {column: TriggerDecoder() for column in header.layout.triggers}
+        self._held: deque[np.ndarray] = deque()
+        self._anchors = {"counter": header.layout.counter, "marker index": header.layout.marker_index}
+        self._recent: deque[tuple[int, np.ndarray]] = deque()
+        self._first_second: list[np.ndarray] | None = []
+        self._foreseen = False
+        self._warned_of_clock = False
+
+    def foresee(self, packets: Iterable[Packet]) -> None:
+        """Take all of a finished file but its EEG in advance, since other writers keep to no order."""
+        self._foreseen = True
+        for packet in packets:
+            self._store(packet)
+        for stream in self.streams.values():
+            stream.synchronise(overdue=math.inf)
+            stream.waiting = deque(sorted(stream.waiting, key=lambda message: (message.lap, message.moment)))
+
+    def push(self, packet: Packet) -> list[Item]:
+        if isinstance(packet, Damage):
+            return self._deliver(self.timeline.interrupt())
+        if not (isinstance(packet, Samples) and packet.stream == self._stream):
+            if self._foreseen:
+                return []
+            self._store(packet)
+            return self._deliver([])
+        items, step, counter = [], math.ceil(_SLICE * self._sfreq), self._layout.counter
+        for at in range(0, len(packet.stamps), step):
+            values = packet.values[at : at + step]
+            self._held.append(values)
+            counts = None if counter is None else values[:, counter]
+            items += self._deliver(self.timeline.push(packet.stamps[at : at + step], counts))
+        return items
+
+    def finish(self) -> list[Item]:
+        runs, items = self.timeline.interrupt(), []
+        # Some versions of LSL leave a stray sample, with a wild stamp, when a stream closes.
+        if runs and runs[-1].after_gap and (strays := runs[-1].stop - runs[-1].start) <= 3:
+            text = f"Dropped {strays} sample(s) at the end, whose time stamps do not follow on."
+            items.append(Note(self.timeline.at_sample(runs.pop().start - 1).time, ALERT, {"text": text}))
+        return self._deliver(runs, final=True) + items
+
+    def _store(self, packet: Packet) -> None:
+        if isinstance(packet, Opened) and packet.header.is_markers:
+            self.streams[packet.stream] = MarkerStream(packet.header)
+            self._matcher.expects_records |= bool(packet.header.log_version) and self._listed is None
+        elif isinstance(packet, ClockOffset):
+            if owner := self.timeline if packet.stream == self._stream else self.streams.get(packet.stream):
+                owner.offsets.add(packet.time, packet.value)
+        elif isinstance(packet, Samples) and packet.stream in self.streams:
+            for message in self.streams[packet.stream].push(
+                packet.values, packet.stamps, self.timeline.received
+            ):
+                entry = message.content
+                if isinstance(entry, dict) and self._listed is None:
+                    self._matcher.has_records |= entry["kind"] == "trial" and STAMP_IS_ONSET not in entry
+                    if entry["kind"] == "codes" and not self._matcher.codes:
+                        self._matcher.codes = entry["codes"]
+
+    def _deliver(self, runs: list[Run], final: bool = False) -> list[Item]:
+        chunks = [self._chunk(run) for run in runs]
+        items: list[Item] = []
+        if final:
+            self._interrupt_triggers()
+        for stream in self.streams.values():
+            if stream.unsynchronised:
+                patience = OFFSET_PATIENCE * self._sfreq
+                stream.synchronise(overdue=math.inf if final else self.timeline.received - patience)
+            if stream.waiting and (self.timeline.timed or final):
+                items += self._place_messages(stream, final)
+        while self._listed and (place := self._place_listed(self._listed[0], final)):
+            event = self._listed.popleft()
+            fault = event.fault or (NO_EEG if math.isnan(place.sample) else None)
+            items.append(replace(event, sample=round(place.sample, 3), fault=fault))
+        items += self._matcher.release(math.inf if final else self.timeline.now)
+        self.timeline.forget()
+        if self._first_second is not None and chunks:
+            items += self._check_amplitude(self._first_second, chunks)
+        return items + chunks
+
+    def _chunk(self, run: Run) -> Chunk:
+        parts, missing = [], run.stop - run.start
+        while missing:
+            values = self._held.popleft()
+            if len(values) > missing:
+                self._held.appendleft(values[missing:])
+            parts.append(values[:missing])
+            missing -= len(parts[-1])
+        values = parts[0] if len(parts) == 1 else np.concatenate(parts)
+        if run.after_gap:
+            self._interrupt_triggers()
+        for column, decoder in self._decoders.items():
+            self._add_triggers(decoder.push(values[:, column], run.start))
+        if self._layout.counter is not None or self._layout.marker_index is not None:
+            self._recent.append((run.start, values))
+            while self._recent[0][0] + len(self._recent[0][1]) < run.start - 15 * self._sfreq:
+                self._recent.popleft()
+        data = values[:, self._columns].astype(float, order="C")
+        if self._scale is not None:
+            data *= self._scale
+        period = (run.end - run.time) / (len(data) - 1) if len(data) > 1 else None
+        return Chunk(data, run.start, run.time, run.after_gap, period)
+
+    def _interrupt_triggers(self) -> None:
+        for decoder in self._decoders.values():
+            self._add_triggers(decoder.interrupt())
+
+    def _add_triggers(self, found: list[tuple[int, int]]) -> None:
+        for index, code in found:
+            self._matcher.add(Marker(self.timeline.at_sample(index), str(code), from_channel=True))
+
+    def _place_listed(self, event: Event, final: bool) -> Place | None:
+        return self.timeline.place(event.onset, None) or (Place(event.onset, math.nan) if final else None)
+
+    def _place_messages(self, stream: MarkerStream, final: bool) -> list[Item]:
+        items: list[Item] = []
+        if not self._foreseen:
+            # A note must not wait for EEG: it may be the one that says the EEG has stopped.
+            items += [_note(m, self.timeline.time_of(m.moment)) for m in stream.waiting if _is_note(m)]
+            if items:
+                stream.waiting = deque(message for message in stream.waiting if not _is_note(message))
+        while stream.waiting:
+            message, fault = stream.waiting[0], None
+            place = self.timeline.place(message.moment, message.lap)
+            time = place.time if place else self.timeline.time_of(message.moment)
+            fresh = not self._foreseen and self.timeline.timed > message.arrival
+            if fresh and abs(time - self.timeline.now) > _FAR and (place is None or time < -_FAR):
+                items += self._warn_of_clock(stream, message, time)
+                place, fault = Place(self.timeline.at_sample(message.arrival).time, math.nan), OTHER_CLOCK
+            elif place is not None and time < -_FAR and not (self._foreseen or final):
+                break
+            elif place is None:
+                if not final:
+                    break
+                place = Place(time, math.nan)
+            if isinstance(message.content, str):
+                label, anchor, value = split_marker(message.content)
+                if anchor and (column := self._anchors[anchor]) is not None and not math.isnan(place.sample):
+                    if self.timeline.now < place.time + _ANCHOR_WINDOW and not final:
+                        break
+                    place = self._anchored(place, column, value)
+                self._matcher.add(Marker(place, label, fault=fault))
+            elif _is_note(message):
+                items.append(_note(message, place.time))
+            elif self._listed is None:
+                self._matcher.add(TrialRecord(place, message.content, fault))
+            stream.waiting.popleft()
+        return items
+
+    def _anchored(self, place: Place, column: int, value: int) -> Place:
+        """The sample near `place` at which a channel holds `value`, or else `place` itself."""
+        reach = _ANCHOR_WINDOW * self._sfreq
+        for start, values in self._recent:
+            if start - reach <= place.sample <= start + len(values) + reach:
+                for index in (start + np.flatnonzero(values[:, column] == value)).tolist():
+                    if abs(index - place.sample) < reach:
+                        return self.timeline.at_sample(index)
+        return place
+
+    def _warn_of_clock(self, stream: MarkerStream, message: Message, time: float) -> list[Item]:
+        if self._warned_of_clock:
+            return []
+        self._warned_of_clock = True
+        first = message.moment - time
+        text = (
+            f"The markers of {stream.header.name!r} are stamped near {message.moment:.0f} s, but the EEG "
+            f"from {first:.0f} s on, so they cannot be placed. Stamp them with LSL's local_clock()."
+        )
+        return [Note(self.timeline.at_sample(message.arrival).time, ALERT, {"text": text})]
+
+    def _check_amplitude(self, gathered: list[np.ndarray], chunks: list[Chunk]) -> list[Item]:
+        gathered += [chunk.data for chunk in chunks]
+        count = math.ceil(_AMPLITUDE_SECONDS * self._sfreq)
+        if self.timeline.timed < count:
+            return []
+        self._first_second = None
+        text = amplitude_warning(np.concatenate(gathered)[:count])
+        return [Note(0.0, ALERT, {"text": text})] if text else []
+
+
+def _is_note(message: Message) -> bool:
+    return isinstance(message.content, dict) and message.content["kind"] != "trial"
+
+
+def _note(message: Message, time: float) -> Note:
+    fields = dict(message.content) if isinstance(message.content, dict) else {}
+    return Note(time, fields.pop("kind"), fields)

@@ -1,0 +1,251 @@
+"""When each sample was taken, judged causally from jittery time stamps, and where samples are missing.
+
+The model is a straight line from sample index to time, refitted every second to the medians of quarter
+seconds ("knots"). A sample whose stamp is near the line passes at once. One that is not is held, with all
+that follow, until the stamps either return to the line (the chunk was only late) or settle on another level
+(samples were lost, or the clock was set). Every decision falls at a fixed sample and uses only the samples up
+to it, so the result does not depend on how they were cut into chunks.
+"""
+
+from collections import deque
+from dataclasses import dataclass
+from statistics import median
+
+import numpy as np
+
+_KNOT_SECONDS = 0.25
+_KNOTS_A_LINE = 4
+_KNOTS_TO_SETTLE = 6
+_KNOTS_TO_CATCH_UP = 192
+_KNOTS_FOR_LEVEL = 21
+_KNOTS_FOR_RATE = 120
+_SMALL_STEP = 0.1
+"""Seconds. A smaller step may be the sender's timing, not a loss."""
+_RESET = 1.0
+_WILDEST_STAMP = 1e12
+
+
+@dataclass(frozen=True)
+class Line:
+    """Sample `start` was taken at `stamp`, and each later one `period` seconds after the one before."""
+
+    start: int
+    stamp: float
+    period: float
+    after_gap: bool = False
+
+    def at(self, index: float) -> float:
+        return self.stamp + (index - self.start) * self.period
+
+
+Span = tuple[Line, int]
+"""A line, and how many more samples it times."""
+
+
+class Clock:
+    """The clock model of one regular stream."""
+
+    def __init__(self, sfreq: float) -> None:
+        self._nominal = 1 / sfreq
+        self._knot = max(3, round(_KNOT_SECONDS * sfreq))
+        self._held = np.empty(0)
+        self._steps: np.ndarray | None = None
+        """How far the amplifier's counter moved at each held sample."""
+        self._count = np.nan
+        self._next = 0
+        """The index of the first held sample."""
+        self._cleared = 0
+        """Samples before this index pass, whatever their stamps."""
+        self._interrupted = False
+        self._line = Line(0, np.nan, self._nominal)
+        self._ramp = np.arange(_KNOTS_A_LINE * self._knot)
+        self._expected = np.empty(0)
+        self._errors = np.empty(len(self._ramp))
+        self._knots: deque[tuple[float, float]] = deque(maxlen=_KNOTS_FOR_RATE)
+        self._scatters: deque[float] = deque(maxlen=9)
+        self._wander = 0.0
+        """The largest step that was the sender's timing."""
+        self._tolerance = 0.0
+
+    def push(self, stamps: np.ndarray, counter: np.ndarray | None = None) -> list[Span]:
+        """Take samples' stamps, and the amplifier's sample counter if there is one; get those now timed."""
+        if counter is not None and (self._steps is not None or self._next == len(self._held) == 0):
+            steps = self._counter_steps(counter)
+            self._steps = np.concatenate([self._steps, steps]) if self._steps is not None else steps
+        self._held = np.concatenate([self._held, stamps]) if len(self._held) else stamps
+        return self._advance(final=False)
+
+    def interrupt(self) -> list[Span]:
+        """Time the samples still held, at the end or before a known loss. What follows comes after a gap."""
+        spans = self._advance(final=True)
+        self._interrupted = self._next > 0
+        return spans
+
+    def _counter_steps(self, counter: np.ndarray) -> np.ndarray:
+        """1 where no sample is missing, 0 where the counter cannot tell, anything else at a break."""
+        counts = np.concatenate([[self._count], counter])
+        self._count = counts[-1]
+        steps = counts[1:] - counts[:-1]
+        # Counters wrap around, and single precision stops counting in ones at 2²⁴.
+        mute = ~(np.abs(steps) < 2**53) | ((steps < 0) & (counter <= 1))
+        if counter.dtype == np.float32:
+            mute |= counter > 2**24
+        steps[mute] = 0
+        return steps
+
+    def _advance(self, final: bool) -> list[Span]:
+        spans = []
+        while len(self._held):
+            if not len(self._expected) and not self._start(final):
+                break
+            used = self._next - self._line.start
+            errors = self._held[: len(self._ramp) - used]
+            errors = errors - self._expected[used : used + len(errors)]
+            fine = np.abs(errors) <= self._tolerance
+            if self._steps is not None:
+                fine &= ~_breaks(self._steps[: len(fine)])
+            if self._interrupted:
+                fine[0] = False
+            if self._cleared > self._next:
+                fine[: self._cleared - self._next] = True
+            count = len(fine) if fine.all() else int(fine.argmin())
+            if count:
+                spans.append((self._line, count))
+                self._release(errors[:count], used)
+            elif not self._explain(final):
+                break
+        return spans
+
+    def _release(self, errors: np.ndarray, used: int) -> None:
+        count = len(errors)
+        self._errors[used : used + count] = errors
+        self._held, self._next = self._held[count:], self._next + count
+        if self._steps is not None:
+            self._steps = self._steps[count:]
+        if used + count == len(self._ramp):
+            self._refit()
+
+    def _start(self, final: bool) -> bool:
+        """Learn the rate, the jitter and whether the counter counts from the first seconds."""
+        size = _KNOTS_TO_SETTLE * self._knot
+        if len(self._held) < size and not final:
+            return False
+        if self._steps is not None and np.mean(self._steps[:size] == 1) < 0.8:
+            self._steps = None
+        first = self._held[:size][np.abs(self._held[:size]) < _WILDEST_STAMP]
+        self._line = Line(0, float(first[0]) if len(first) else 0.0, self._nominal)
+        errors = self._errors_of(size)
+        knots = self._knots_of(errors)
+        slopes = (np.diff(knots) / self._knot).tolist()
+        drift = _clear_median(slopes) if slopes else 0.0
+        if abs(drift) < self._nominal / 4:
+            self._line = Line(0, self._line.stamp, self._nominal + drift)
+        errors = self._errors_of(size)
+        parts = np.array_split(errors, len(knots))
+        within = median(float(np.quantile(np.abs(part - np.median(part)), 0.9)) for part in parts)
+        between = float(np.median(np.abs(np.diff(self._knots_of(errors))))) if len(knots) > 2 else 0.0
+        self._scatters.append(max(within, between) if abs(drift) < self._nominal / 4 else 0.0)
+        self._set_tolerance()
+        if not self._explain(final):
+            self._scatters.clear()
+            return False
+        return True
+
+    def _explain(self, final: bool) -> bool:
+        """Account for the first held sample, which is off the line. False if that needs more samples."""
+        starting = not len(self._expected)
+        breaks = np.flatnonzero(_breaks(self._steps)) if self._steps is not None else np.empty(0, dtype=int)
+        broken = self._interrupted or (len(breaks) > 0 and breaks[0] == 0)
+        limit = next(iter(breaks[breaks > 0]), np.inf)
+        size = _KNOTS_TO_SETTLE * self._knot
+        while True:
+            errors = self._errors_of(int(min(size, limit)))
+            returned = np.abs(errors) <= self._tolerance
+            if returned.any() and not (broken or starting):
+                self._cleared = self._next + max(1, int(returned.argmax()))
+                return True
+            if len(errors) < min(size, limit) and not final:
+                return False
+            knots = self._knots_of(errors)
+            catching_up = len(errors) == size and knots[-1] < knots[-_KNOTS_TO_SETTLE] - self._tolerance
+            if not catching_up or size >= _KNOTS_TO_CATCH_UP * self._knot:
+                break
+            size *= 2
+        step = self._level(errors)
+        counted = self._steps[0] if self._steps is not None else 0
+        if counted > 1 and abs(step - (counted - 1) * self._line.period) <= self._tolerance:
+            step = float(counted - 1) * self._line.period
+        gap = not starting and (broken or self._is_gap(step, counted == 1))
+        self._knots = deque(((index, stamp + step) for index, stamp in self._knots), _KNOTS_FOR_RATE)
+        self._use(Line(self._next, self._line.at(self._next) + step, self._line.period, bool(gap)))
+        self._cleared, self._interrupted = self._next + 1, False
+        return True
+
+    def _level(self, errors: np.ndarray) -> float:
+        """The level at which `errors` start. Late chunks and further losses can only lie above it."""
+        resets = np.flatnonzero(np.diff(errors) < -_RESET)
+        # A lone wild stamp is no reset.
+        resets = resets[resets >= 2]
+        knots = self._knots_of(errors[: resets[0] + 1] if len(resets) else errors)
+        return float(np.median(knots[knots <= knots.min() + self._tolerance]))
+
+    def _is_gap(self, step: float, counted_on: bool) -> bool:
+        if abs(step) > (_RESET if counted_on else _SMALL_STEP):
+            return True
+        periods = step / self._line.period
+        doubt = 0.05 + 3 * median(self._scatters) / self._line.period
+        # No crystal is 1% off. Such a sender is paced by software, and every delay stays in its stamps.
+        steady = abs(self._line.period / self._nominal - 1) < 0.01
+        if steady and not counted_on and step > self._tolerance and abs(periods - round(periods)) < doubt:
+            return True
+        self._wander = min(max(self._wander, abs(step)), _SMALL_STEP / 2)
+        self._set_tolerance()
+        return False
+
+    def _refit(self) -> None:
+        line, middle = self._line, (self._knot - 1) / 2
+        errors = np.where(np.abs(self._errors) < _WILDEST_STAMP, self._errors, 0.0)
+        scatter = np.sort(np.abs(errors))[len(errors) * 9 // 10]
+        self._scatters.append(min(float(scatter), self._tolerance))
+        for number, error in enumerate(self._knots_of(errors).tolist()):
+            if abs(error) <= self._tolerance:
+                index = line.start + number * self._knot + middle
+                self._knots.append((index, line.at(index) + error))
+        knots, period, stamp = list(self._knots), line.period, line.at(self._next)
+        if len(knots) >= _KNOTS_TO_SETTLE:
+            lag = len(knots) // _KNOTS_TO_SETTLE
+            pairs = zip(knots[:: (lag + 3) // 4], knots[lag :: (lag + 3) // 4], strict=False)
+            period += _clear_median([(t1 - t0) / (i1 - i0) - period for (i0, t0), (i1, t1) in pairs])
+        if knots:
+            stamp = median(t + (self._next - index) * period for index, t in knots[-_KNOTS_FOR_LEVEL:])
+        self._set_tolerance()
+        self._use(Line(self._next, stamp, period))
+
+    def _use(self, line: Line) -> None:
+        self._line = line
+        self._expected = line.stamp + self._ramp * line.period
+
+    def _set_tolerance(self) -> None:
+        self._tolerance = max(0.6 * self._nominal, 3 * median(self._scatters), 2 * self._wander)
+
+    def _errors_of(self, count: int) -> np.ndarray:
+        """How far the first held stamps lie above the line. One that is not a time counts as on it."""
+        stamps = self._held[:count]
+        errors = stamps - (self._line.at(self._next) + np.arange(len(stamps)) * self._line.period)
+        return np.where(np.abs(errors) < _WILDEST_STAMP, errors, 0.0)
+
+    def _knots_of(self, errors: np.ndarray) -> np.ndarray:
+        size = min(self._knot, len(errors))
+        rows = np.sort(errors[: len(errors) // size * size].reshape(-1, size), axis=1)
+        return (rows[:, (size - 1) // 2] + rows[:, size // 2]) / 2
+
+
+def _breaks(steps: np.ndarray) -> np.ndarray:
+    return (steps > 1) | (steps < 0)
+
+
+def _clear_median(values: list[float]) -> float:
+    """The median, or 0 if noise could have produced it."""
+    middle = median(values)
+    spread = median(abs(value - middle) for value in values)
+    return middle if abs(middle) > 5 * spread / len(values) ** 0.5 else 0.0

@@ -1,0 +1,55 @@
+"""What a recording holds, in figures."""
+
+import math
+from collections import Counter
+from typing import Any
+
+from tqdm import tqdm
+
+from .base import Recording
+from .feed import ALERT, MARKER, Chunk, Event
+from .matching import NO_TRIGGER
+
+
+def summarise(recording: Recording) -> dict[str, Any]:
+    """Read the whole recording, and describe it in plain JSON.
+
+    `duration_s` runs from the first sample to the last, gaps included. `effective_rate` is the number of
+    samples a second by the time stamps, gaps left out. A gap's `duration_s` is the time for which samples are
+    missing; it is 0 where the file does not tell.
+    """
+    period = 1 / recording.montage.sfreq
+    markers, trials, faults = Counter[str](), Counter[str](), Counter[str]()
+    gaps, notices, end, samples = [], list(recording.notices), 0.0, 0
+    with tqdm(total=math.ceil(recording.duration), unit="s", delay=2, leave=False, disable=None) as progress:
+        for item in recording.items():
+            if isinstance(item, Chunk):
+                if item.after_gap:
+                    missing = max(0.0, item.time - end - period)
+                    gaps.append({"onset_s": round(end + period, 4), "duration_s": round(missing, 4)})
+                end, samples = item.time_of(len(item.data) - 1, 1 / period), item.start + len(item.data)
+                progress.update(int(end) - progress.n)
+            elif isinstance(item, Event):
+                trials[item.trial_type] += 1
+                faults.update([item.fault] if item.fault else [])
+                if item.extra.get("code") is not None and item.fault != NO_TRIGGER:
+                    markers[str(item.extra["code"])] += 1
+            elif item.kind == MARKER:
+                markers[item.fields["label"]] += 1
+            elif item.kind == ALERT and "implausible" not in (text := str(item.fields.get("text"))):
+                notices.append(text)
+    recorded = end - sum(gap["duration_s"] for gap in gaps)
+    return {
+        "channels": list(recording.montage.names),
+        "other_channels": list(recording.other_channels),
+        "sampling_rate": recording.montage.sfreq,
+        "effective_rate": round((samples - 1) / recorded, 4) if recorded > 0 else None,
+        "samples": samples,
+        "duration_s": round(end, 6),
+        "gaps": gaps,
+        "markers": dict(markers.most_common()),
+        "trials": dict(trials.most_common()),
+        "faults": dict(faults.most_common()),
+        "simulated": recording.montage.simulated,
+        "notices": notices,
+    }

@@ -1,0 +1,219 @@
+"""Finished XDF files: which stream is the EEG, what is wrong with the file, and its replay."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from .assembler import Assembler
+from .base import Recording
+from .feed import Event, Item
+from .header import OWN_SOURCE, StreamHeader, eeg_candidates
+from .marker_streams import MarkerStream
+from .offsets import Offsets
+from .triggers import Codes, marker_key, split_marker
+from .xdf import ClockOffset, Closed, Damage, Opened, Packet, Samples
+from .xdf_reader import XdfReader
+
+MAX_MARKERS = 2_000_000
+
+_APART = 60.0
+"""Seconds between the markers and the EEG beyond which they cannot share a clock."""
+
+
+@dataclass
+class _Stream:
+    """What one pass through the file shows of a stream."""
+
+    number: int
+    header: StreamHeader
+    count: int = 0
+    footer_count: int | None = None
+    stretches: list[list[float]] = field(default_factory=list)
+    """The first and last stamp between resets."""
+    offsets: Offsets = field(default_factory=Offsets)
+
+    def add(self, stamps: np.ndarray) -> None:
+        self.count += len(stamps)
+        stamps = stamps[np.abs(stamps) < 1e12]
+        if len(stamps) and len(self.stretches) < 1000:
+            for part in np.split(stamps, np.flatnonzero(np.diff(stamps) < -10)[:1000] + 1):
+                if not self.stretches or part[0] < self.stretches[-1][1] - 10:
+                    self.stretches.append([float(part[0]), 0.0])
+                self.stretches[-1][1] = float(part[-1])
+
+    def synchronised(self) -> list[tuple[float, ...]]:
+        """The stretches on the recorder's clock. To be asked once."""
+        return [
+            tuple(stamp + (self.offsets.at(stamp, wait=False) or 0.0) for stamp in ends)
+            for ends in self.stretches
+        ]
+
+    def __str__(self) -> str:
+        return f"#{self.number} {self.header} with {self.count} sample(s)"
+
+
+class XdfRecording(Recording):
+    """An XDF file. Limen's own is read in the order in which it was written, as the live session read it."""
+
+    def __init__(self, path: Path, events: Path | None, codes: Codes | None, stream: str | None) -> None:
+        self.path = self._path = path
+        self._codes = codes
+        self._streams: dict[int, _Stream] = {}
+        self._others: list[Packet] = []
+        """Headers, markers and offsets."""
+        self._damage: list[Damage] = []
+        reader = XdfReader(path)
+        self._survey(reader)
+        self._own = reader.own
+        self._eeg = self._choose(stream)
+        self.header = self._eeg.header
+        self.montage, self.other_channels = self.header.layout.montage, self.header.layout.others
+        stretches = self._eeg.synchronised() or [(0.0, 0.0)]
+        self._span = (min(first for first, _ in stretches), max(last for _, last in stretches))
+        self.duration = max(
+            stretches[-1][1] - stretches[0][0], sum(last - first for first, last in stretches)
+        )
+        self._events: list[Event] | None = None
+        if events is not None:
+            from .trial_tables import read_events
+
+            self._events = read_events(events, self.duration, self.montage.sfreq)
+        self.notices = (*self._check_marker_clocks(), *self._notices(reader.cut_short))
+
+    def _items(self) -> Iterator[Item]:
+        assembler = Assembler(self._eeg.number, self.header, self._codes, self._events)
+        if not self._own:
+            assembler.foresee(self._others)
+        for packet in XdfReader(self._path).packets():
+            # A file may hold a whole stream in one chunk, which must not be converted all at once.
+            if isinstance(packet, Samples) and len(packet.stamps) > (step := 2**13):
+                for at in range(0, len(packet.stamps), step):
+                    part = slice(at, at + step)
+                    yield from assembler.push(
+                        Samples(packet.stream, packet.values[part], packet.stamps[part])
+                    )
+            else:
+                yield from assembler.push(packet)
+        yield from assembler.finish()
+
+    def _survey(self, reader: XdfReader) -> None:
+        markers = 0
+        for packet in reader.packets():
+            if isinstance(packet, Damage):
+                self._damage.append(packet)
+                continue
+            if isinstance(packet, Opened):
+                self._streams[packet.stream] = _Stream(packet.stream, packet.header)
+            if (stream := self._streams.get(packet.stream)) is None:
+                continue
+            if isinstance(packet, Closed):
+                stream.footer_count = packet.sample_count
+            elif isinstance(packet, ClockOffset):
+                stream.offsets.add(packet.time, packet.value)
+            elif isinstance(packet, Samples):
+                stream.add(packet.stamps)
+                if not stream.header.is_markers:
+                    continue
+                packet = _without_rest(packet, stream.header)
+                markers += len(packet.stamps)
+                if markers > MAX_MARKERS:
+                    raise ValueError(
+                        f"{self.path} holds more than {MAX_MARKERS:,} markers, which is the limit."
+                    )
+            if not reader.own or isinstance(packet, Opened | Samples):
+                self._others.append(packet)
+
+    def _choose(self, name: str | None) -> _Stream:
+        streams = list(self._streams.values())
+        numbered = [stream for stream in streams if f"#{stream.number}" == name and stream.header.holds_eeg]
+        found = numbered or [streams[index] for index in eeg_candidates([s.header for s in streams], name)]
+        damage = (
+            f" It is damaged at byte {self._damage[0].position}: {self._damage[0].reason}."
+            if self._damage
+            else ""
+        )
+        if not found:
+            held = "; ".join(map(str, streams)) or "no stream"
+            remedy = (
+                " Name the EEG with --stream." if any(stream.header.holds_eeg for stream in streams) else ""
+            )
+            raise ValueError(
+                f"{self.path} has no EEG stream{f' called {name!r}' if name else ''}. "
+                f"It holds {held}.{damage}{remedy}"
+            )
+        filled = [stream for stream in found if stream.count > 1]
+        if not filled:
+            raise ValueError(
+                f"{self.path}: the EEG stream {found[0].header.name!r} has only {found[0].count} "
+                f"sample(s), so there is nothing to read.{damage or ' Was the amplifier sending?'}"
+            )
+        if len(filled) > 1:
+            raise ValueError(
+                f"{self.path} has several EEG streams: {'; '.join(map(str, filled))}. "
+                f"Choose one by name or number, as in --stream '#{filled[0].number}'."
+            )
+        return filled[0]
+
+    def _check_marker_clocks(self) -> Iterator[str]:
+        """Refuse markers that lie wholly outside the EEG, unless the trials do not depend on them."""
+        for stream in self._streams.values():
+            if not (stream.header.is_markers and stream.stretches):
+                continue
+            moments = [moment for ends in stream.synchronised() for moment in ends]
+            if min(moments) < self._span[1] + _APART and max(moments) > self._span[0] - _APART:
+                continue
+            problem = (
+                f"The markers of {stream.header.name!r} are stamped from {min(moments):.1f} to "
+                f"{max(moments):.1f} s, but the EEG from {self._span[0]:.1f} to {self._span[1]:.1f} s."
+            )
+            if self._events is None and self._defines_trials(stream):
+                raise ValueError(
+                    f"{self.path}: {problem} They are on different clocks. Stamp markers with LSL's "
+                    "local_clock(), or list this recording's trials with --events."
+                )
+            self._others = [p for p in self._others if isinstance(p, Damage) or p.stream != stream.number]
+            yield f"{problem} They are left out."
+
+    def _defines_trials(self, stream: _Stream) -> bool:
+        reader = MarkerStream(stream.header)
+        for packet in self._others:
+            if isinstance(packet, Samples) and packet.stream == stream.number:
+                reader.push(packet.values, packet.stamps, 0)
+        return any(
+            content["kind"] == "trial"
+            if isinstance(content, dict)
+            else self._codes is None or marker_key(split_marker(content)[0]) in self._codes
+            for content in (message.content for message in reader.unsynchronised)
+        )
+
+    def _notices(self, cut_short: bool) -> Iterator[str]:
+        eeg, recovered = self._eeg, f"{self.duration:.1f} s of EEG were recovered"
+        if assumed := self.header.microvolts()[1]:
+            yield assumed
+        if self._damage and not (cut_short and len(self._damage) == 1):
+            first = self._damage[0]
+            yield (
+                f"The file is damaged in {len(self._damage)} place(s), first at byte {first.position} "
+                f"({first.reason}); {recovered}."
+            )
+        elif cut_short or eeg.footer_count is None:
+            yield f"The file was cut short, or is still being written; {recovered}."
+        # LabRecorder's footers leave out the first sample.
+        if eeg.footer_count is not None and (eeg.count - eeg.footer_count not in (0, 1) or eeg.offsets.wild):
+            yield f"The EEG has {eeg.count} samples, though its footer counts {eeg.footer_count}."
+        for stream in self._streams.values():
+            own = stream.header.source_id.startswith(OWN_SOURCE)
+            if stream.count <= (0 if stream.header.is_markers else 1) and not own:
+                yield f"Skipped the empty stream #{stream.number} {stream.header.name!r}."
+            if stream.offsets.wild:
+                yield f"Discarded {stream.offsets.wild} wild clock offset(s) of {stream.header.name!r}."
+
+
+def _without_rest(packet: Samples, header: StreamHeader) -> Samples:
+    """A copy of marker samples, without the long runs of zeros of a regular numeric stream."""
+    if header.format == "string":
+        return packet
+    busy = packet.values.any(axis=1)
+    return Samples(packet.stream, packet.values[busy], packet.stamps[busy])

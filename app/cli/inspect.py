@@ -1,0 +1,58 @@
+"""Describe a recording: its channels, rate, duration, gaps, markers and trials."""
+
+import argparse
+import json
+import textwrap
+from pathlib import Path
+from typing import Any
+
+from ._options import add_recording_options
+
+_MOST_LISTED = 20
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("recording", type=Path, metavar="REC", help="an XDF file, or anything that MNE reads")
+    parser.add_argument("--json", action="store_true", help="print JSON, for programs")
+    add_recording_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from ...acquisition.recording import open_recording
+    from ...acquisition.summary import summarise
+
+    recording = open_recording(args.recording, events=args.events, codes=args.codes, stream=args.stream)
+    summary = summarise(recording)
+    if args.json:
+        print(json.dumps(summary, indent=2))
+        return
+    # The notices that came of opening it are already on the screen.
+    later = [notice for notice in summary["notices"] if notice not in recording.notices]
+    for title, text in (_rows(summary) | {"Notices": " ".join(later)}).items():
+        if text:
+            print(textwrap.fill(text, 100, initial_indent=f"{title:<16}", subsequent_indent=" " * 16))
+
+
+def _rows(summary: dict[str, Any]) -> dict[str, str]:
+    gaps = [f"{gap['duration_s']:.3f} s at {gap['onset_s']:.3f} s" for gap in summary["gaps"]]
+    return {
+        "Simulated": "yes; this is no person's EEG" if summary["simulated"] else "",
+        "EEG channels": f"{len(summary['channels'])}: {' '.join(summary['channels'])}",
+        "Other channels": ", ".join(summary["other_channels"]),
+        "Sampling rate": f"{summary['sampling_rate']:g} Hz nominal, {summary['effective_rate']} Hz measured",
+        "Duration": f"{summary['duration_s']:.3f} s, {summary['samples']} samples",
+        "Gaps": _listed(len(gaps), gaps),
+        "Markers": _counted(summary["markers"]),
+        "Trials": _counted(summary["trials"]),
+        "Not scorable": _counted(summary["faults"]) if summary["faults"] else "",
+    }
+
+
+def _counted(counts: dict[str, int]) -> str:
+    entries = [f"{textwrap.shorten(repr(label), 40)} × {count}" for label, count in counts.items()]
+    return _listed(sum(counts.values()), entries)
+
+
+def _listed(total: int, entries: list[str]) -> str:
+    more = f", and {len(entries) - _MOST_LISTED} more" if len(entries) > _MOST_LISTED else ""
+    return f"{total}: {', '.join(entries[:_MOST_LISTED])}{more}" if entries else "none"
