@@ -1,12 +1,12 @@
-"""Whether one person's response has two states: the two-state model against each graded rival.
+"""Whether one person's response has two states: the two-state model against the best graded rival.
 
-The evidence against a rival is the difference between the two fits. What that difference is
-worth depends on the levels, the noise and the number of trials, so its p value comes from
-simulating the fitted rival on this recording's own trials and fitting both models again.
-Two states are shown only if every rival is rejected, so the p value of the whole is the largest
-of theirs, with no correction for their number (Berger 1982).
+The evidence against a rival is the difference between the two fits, and the statistic is the least
+of these. What it is worth depends on the levels, the noise and the number of trials. So each
+fitted rival is simulated on this recording's own trials, all models are fitted again, and the
+p value is the largest that any rival gives.
 """
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,7 +18,7 @@ from .response_rivals import Graded, TwoState
 MAX_JITTER = 1.5
 """SD on the logit scale. With no bound, a jittering threshold is all-or-none."""
 MARGIN = 0.5
-"""Nats by which two states must beat each rival, however low its simulated cut-off."""
+"""Nats by which two states must beat the best rival, however low the simulated cut-off."""
 
 RIVALS = {
     "graded": Graded(),
@@ -28,7 +28,8 @@ RIVALS = {
 LARGER_JITTERS = (2.0, 2.5, 3.0, 4.0, 6.0)
 
 _BATCH = 200
-_MAX_SIMULATIONS = 1000
+_MOST_EXCEEDANCES = 100
+"""Simulations stop once a rival at the very limit would have passed for two states this often."""
 
 
 @dataclass(frozen=True)
@@ -37,24 +38,56 @@ class Contest:
 
     two_state: Fit
     rival: Fit
-    simulated: np.ndarray
-    """The evidence in each simulation of the rival."""
-    alpha: float
+
+    @classmethod
+    def between(cls, rival: Graded, trials: Trials) -> "Contest":
+        return cls(fit(TwoState(rival.drifting), trials), fit(rival, trials))
 
     @property
     def evidence(self) -> float:
         """For two states, nats."""
         return float(self.two_state.objective[0] - self.rival.objective[0])
 
+    def repeat(self, simulated: Trials) -> np.ndarray:
+        """The evidence in each simulated recording; NaN where a fit did not converge."""
+        first, second = (fit(near.model, simulated, near) for near in (self.two_state, self.rival))
+        return np.where(first.converged & second.converged, first.objective - second.objective, np.nan)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    contests: dict[str, Contest]
+    simulated: dict[str, np.ndarray]
+    """The least evidence in each simulation of each rival. Values that are too low to matter are bounds."""
+    alpha: float
+
+    @property
+    def closest(self) -> Contest:
+        return min(self.contests.values(), key=lambda contest: contest.evidence)
+
+    @property
+    def evidence(self) -> float:
+        return self.closest.evidence
+
+    @property
+    def p_by_rival(self) -> dict[str, float]:
+        """How often each rival gave as much evidence for two states as the recording did."""
+        return {
+            name: float((1 + (values >= self.evidence).sum()) / (1 + len(values)))
+            for name, values in self.simulated.items()
+        }
+
     @property
     def p(self) -> float:
-        return float((1 + (self.simulated >= self.evidence).sum()) / (1 + len(self.simulated)))
+        return max(self.p_by_rival.values())
 
     @property
     def cut_off(self) -> float:
         """The evidence that two states must exceed: beyond it, p is at most alpha and the margin is met."""
-        n_allowed = int(self.alpha * (1 + len(self.simulated)))
-        return max(MARGIN, float(np.sort(self.simulated)[-n_allowed])) if n_allowed else np.inf
+        allowed = (
+            np.sort(values)[-int(self.alpha * (1 + len(values)))] for values in self.simulated.values()
+        )
+        return float(max(MARGIN, *allowed))
 
     @property
     def won(self) -> bool:
@@ -62,52 +95,67 @@ class Contest:
 
     @property
     def converged(self) -> bool:
-        return bool(self.two_state.converged[0] and self.rival.converged[0])
+        """Of the fits to the recording, and of enough simulations to give a cut-off."""
+        fitted = all(
+            each.two_state.converged[0] and each.rival.converged[0] for each in self.contests.values()
+        )
+        return fitted and bool(np.isfinite(self.cut_off))
 
 
-def contest(trials: Trials, rival: Graded, alpha: float, rng: np.random.Generator) -> Contest:
-    """Simulate in batches, until more simulations could hardly change the result."""
-    fits = fit(TwoState(rival.drifting), trials), fit(rival, trials)
-    simulated = np.empty(0)
-    while True:
-        evidence = _evidence(*fits, fits[1].simulate(trials, _BATCH, rng))
-        # A simulation whose fit failed counts against two states.
-        simulated = np.append(simulated, np.nan_to_num(evidence, nan=np.inf))
-        result = Contest(*fits, simulated, alpha)
-        n, n_beyond = len(simulated), (simulated >= result.evidence).sum()
-        doubt = min(binom.cdf(n_beyond, n, alpha), binom.sf(n_beyond - 1, n, alpha))
-        if result.evidence <= MARGIN or doubt < 0.002 or n >= max(_MAX_SIMULATIONS, 20 / alpha):
-            return result
+def compare(
+    trials: Trials, alpha: float, rng: np.random.Generator, rivals: Mapping[str, Graded] = RIVALS
+) -> Comparison:
+    """Each rival is simulated in batches, until more simulations could hardly change the result."""
+    if not 0.001 <= alpha <= 0.05:
+        raise ValueError(f"The false-positive rate must lie between 0.001 and 0.05, and is {alpha:g}.")
+    contests = {name: Contest.between(rival, trials) for name, rival in rivals.items()}
+    evidence = min(contest.evidence for contest in contests.values())
+    simulated = {name: np.empty(0) for name in rivals}
+    for name, contest in contests.items():
+        while not _settled(simulated[name], evidence, alpha):
+            batch = contest.rival.simulate(trials, _BATCH, rng)
+            least = _least_evidence(contests.values(), batch, floor=min(evidence, MARGIN))
+            # A simulation whose fit failed counts against two states.
+            simulated[name] = np.append(simulated[name], np.where(np.isnan(least), np.inf, least))
+    return Comparison(contests, simulated, alpha)
 
 
-def compare(trials: Trials, alpha: float, rng: np.random.Generator) -> dict[str, Contest]:
-    return {name: contest(trials, rival, alpha, rng) for name, rival in RIVALS.items()}
-
-
-def power(trials: Trials, contests: dict[str, Contest], rng: np.random.Generator) -> float:
-    """How often all rivals would lose on these trials, if the response had the two states that fit it best."""
-    simulated = contests["graded"].two_state.simulate(trials, _BATCH, rng)
-    wins = [_evidence(each.two_state, each.rival, simulated) > each.cut_off for each in contests.values()]
-    return float(np.all(wins, 0).mean())
+def power(trials: Trials, comparison: Comparison, rng: np.random.Generator) -> float:
+    """How often the rivals would lose, if these trials had the two states that fit them best."""
+    simulated = comparison.closest.two_state.simulate(trials, 2 * _BATCH, rng)
+    least = _least_evidence(comparison.contests.values(), simulated, floor=comparison.cut_off)
+    return float(np.mean(least > comparison.cut_off))
 
 
 def vanishing_jitter(trials: Trials, alpha: float, rng: np.random.Generator) -> float | None:
     """The first of `LARGER_JITTERS` that two states do not beat, or None if they beat them all."""
-    return next((j for j in LARGER_JITTERS if not contest(trials, Graded(j), alpha, rng).won), None)
+    for jitter in LARGER_JITTERS:
+        if not compare(trials, alpha, rng, {"graded-jitter": Graded(jitter)}).won:
+            return jitter
+    return None
 
 
 def evidence_without_each_block(trials: Trials, block: np.ndarray) -> dict[int, float]:
     """The evidence against the jittering rival without each block that holds under half of the sounds."""
-    models = TwoState(), RIVALS["graded-jitter"]
     numbers, counts = np.unique(block[np.isfinite(trials.snr_db)], return_counts=True)
-    rests = {int(number): trials.subset(block != number) for number in numbers[counts < counts.sum() / 2]}
     return {
-        number: float(fit(models[0], rest).objective[0] - fit(models[1], rest).objective[0])
-        for number, rest in rests.items()
+        int(number): Contest.between(RIVALS["graded-jitter"], trials.subset(block != number)).evidence
+        for number in numbers[counts < counts.sum() / 2]
     }
 
 
-def _evidence(two_state: Fit, rival: Fit, simulated: Trials) -> np.ndarray:
-    """NaN where a fit did not converge."""
-    first, second = (fit(near.model, simulated, near) for near in (two_state, rival))
-    return np.where(first.converged & second.converged, first.objective - second.objective, np.nan)
+def _settled(simulated: np.ndarray, evidence: float, alpha: float) -> bool:
+    n, n_beyond = len(simulated), (simulated >= evidence).sum()
+    if n * alpha < 5:
+        return False
+    doubt = min(binom.cdf(n_beyond, n, alpha), binom.sf(n_beyond - 1, n, alpha))
+    return evidence <= MARGIN or doubt < 0.002 or n * alpha >= _MOST_EXCEEDANCES
+
+
+def _least_evidence(contests: Iterable[Contest], simulated: Trials, floor: float) -> np.ndarray:
+    """A recording whose evidence has fallen under `floor` is spared the later and slower contests."""
+    least = np.full(len(simulated), np.inf)
+    for contest in contests:
+        if (left := least >= floor).any():
+            least[left] = np.minimum(least[left], contest.repeat(simulated.with_responses(simulated.x[left])))
+    return least

@@ -53,7 +53,8 @@ def maximise(
         done = ((step * gradient).sum(1) < 2 * tolerance) | (reach < _SHORTEST_STEP)
         converged[rows[done]] = True
         going = ~done & np.isfinite(step).all(1)
-        rows, step, gradient, hessian, reach = (a[going] for a in (rows, step, gradient, hessian, reach))
+        rows = rows[going]
+        step, gradient, hessian, reach = step[going], gradient[going], hessian[going], reach[going]
         if not len(rows):
             break
 

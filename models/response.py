@@ -146,7 +146,7 @@ def fit(model: Model, trials: Trials, near: Fit | None = None) -> Fit:
     best = np.nan_to_num(values, nan=-np.inf).reshape(len(starts), -1).argmax(0)
     best = best * len(trials) + np.arange(len(trials))
     room = np.minimum(points[best] - box.lower, box.upper - points[best]) / box.stride
-    return Fit(model, points[best], values[best], converged[best], (room < 1e-6).any(1))
+    return Fit(model, points[best], values[best], converged[best], room.min(1) < 1e-6)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,39 @@
+"""Give the finding for one person's recordings.
+
+Scores every trial out of sample, tests for an auditory response, and tests two states against
+graded responses. Leaves finding.json, trials.tsv and report.html, and prints the outcome:
+not-interpretable, no-response, response or two-state. Exits with 0 whatever the outcome.
+"""
+
+import argparse
+import logging
+from pathlib import Path
+
+from ._options import add_output_folder, add_recording_options, open_recordings, whole_number
+
+log = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("recordings", type=Path, nargs="+", metavar="REC", help="XDF, or what MNE reads")
+    add_recording_options(parser, several=True)
+    parser.add_argument("--exclude", metavar="NAMES", default="", help="channels to leave out, such as T7,T8")
+    parser.add_argument(
+        "--looks",
+        type=whole_number(1),
+        default=1,
+        metavar="N",
+        help="share the 5%% false-positive rate among N findings, such as one a day",
+    )
+    add_output_folder(parser, required=True)
+
+
+def run(args: argparse.Namespace) -> None:
+    from ..reports.wording import RESEARCH_NOTICE
+    from ..session.assess import assess_recordings
+
+    exclude = [name.strip() for name in args.exclude.split(",") if name.strip()]
+    finding = assess_recordings(open_recordings(args), args.output, exclude, args.looks, args.overwrite)
+    log.info("%s.\n%s\n%s", finding.headline, finding.explanation, RESEARCH_NOTICE)
+    log.info("Wrote %s", args.output / "report.html")
+    print(finding.outcome)

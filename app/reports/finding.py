@@ -1,0 +1,76 @@
+"""The evidence behind a finding: a section for any report, and the report of `limen assess`."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from markupsafe import Markup
+
+from ...calibration.finding import ENOUGH_POWER, Finding
+from ...calibration.hearing import ALPHA
+from ...decoder.trial import ScoredTrial
+from ...models.comparison import LARGER_JITTERS, MAX_JITTER
+from . import finding_figures
+from .levels import TrialColumns
+from .page import render_section, write_page
+from .session import SessionSummary, session_context
+
+RIVAL_NAMES = {
+    "graded": "Graded, with heavy tails and a spread that grows with the mean",
+    "graded-jitter": "The same, with a threshold that jitters from trial to trial",
+    "graded-drifting": "The same, with jitter and a slow drift in threshold and size",
+}
+
+
+def finding_section(finding: Finding) -> Markup:
+    """The evidence, under `h2` headings. The caller shows the headline, the explanation and the notice."""
+    steps, calibration, states = finding.steps, finding.calibration, finding.states
+    trials = TrialColumns(finding.trials)
+    figures = {"waveforms": calibration and finding_figures.waveforms(calibration, trials)}
+    if steps and states and finding.hearing.early is not None:
+        predicted = finding_figures.predictions(steps)
+        figures |= {
+            "profiles": finding_figures.profiles(steps, predicted, finding.hearing.early, trials.snr_db),
+            "distributions": finding_figures.distributions(steps, predicted),
+            "states_by_block": finding_figures.states_by_block(trials, finding.data.block, states),
+        }
+    return render_section(
+        "finding.html",
+        finding=finding,
+        steps=steps,
+        figures=figures,
+        decoder=finding.to_json()["decoder"],
+        rival_names=RIVAL_NAMES,
+        response_alpha=ALPHA,
+        max_jitter=MAX_JITTER,
+        largest_jitter=LARGER_JITTERS[-1],
+        enough_power=ENOUGH_POWER,
+    )
+
+
+def write_finding_report(path: Path, finding: Finding, source: str) -> None:
+    """One HTML file with the outcome, its evidence, and the trials. `source` names the recordings."""
+    summary = SessionSummary(
+        title="Finding",
+        source=source,
+        montage=finding.data.montage,
+        trials=_end_to_end(finding.trials),
+        calibration=finding.calibration,
+        seed=finding.seed,
+        sections=[finding_section(finding)],
+    )
+    context = session_context(summary)
+    if finding.data.dropped:
+        context["recording"] |= {"Channels left out": " ".join(finding.data.dropped)}
+    # No calibration was kept, and the section has already given its figures.
+    write_page(path, "assessment.html", finding=finding, **context | {"calibration": None})
+
+
+def _end_to_end(trials: list[ScoredTrial]) -> list[ScoredTrial]:
+    """Each recording counts time from its own start; on one axis they must follow each other."""
+    onset = np.array([trial.event.onset for trial in trials])
+    restarts = np.diff(onset, prepend=0) < 0
+    onset += np.cumsum(np.where(restarts, np.roll(onset, 1), 0))
+    return [
+        replace(t, event=replace(t.event, onset=at)) for t, at in zip(trials, onset.tolist(), strict=True)
+    ]

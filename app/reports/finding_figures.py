@@ -1,0 +1,161 @@
+"""The pictures of a finding's evidence."""
+
+import numpy as np
+from markupsafe import Markup
+from matplotlib.axes import Axes
+from scipy.ndimage import gaussian_filter1d
+
+from ...acquisition.channels import scalp_positions
+from ...calibration.file import Calibration
+from ...calibration.flags import difference
+from ...calibration.steps import Steps
+from ...models.states import States
+from . import palette
+from .levels import STATE_COLOURS, LevelGroup, TrialColumns, group_levels
+from .page import embed, new_figure, styled
+from .topomap import draw_topomap
+
+Predictions = dict[str, np.ndarray]
+"""Simulated recordings, (n_simulations, n_trials), by the name of their model."""
+
+_MODEL_STYLES = ({"color": palette.HIGH}, {"color": palette.SERIES[2], "linestyle": "--"})
+_FEWEST_TRIALS = 5
+_MOST_TRACES = 30
+
+
+def predictions(steps: Steps) -> Predictions:
+    """What the fitted two states and the best of their rivals would give on the same trials."""
+    rng = np.random.default_rng(0)
+    closest = steps.comparison.closest
+    fits = {"two states": closest.two_state, "best graded rival": closest.rival}
+    return {name: fitted.simulate(steps.trials, 1000, rng).x for name, fitted in fits.items()}
+
+
+@styled
+def profiles(steps: Steps, predicted: Predictions, early: np.ndarray, early_snr_db: np.ndarray) -> Markup:
+    """Mean and variability against level: of the late response with both models, and of the early one."""
+    figure = new_figure(3.7)
+    grid = figure.subplots(2, 2, sharex=True, sharey="row")
+    snr_db, groups = steps.trials.snr_db, _groups(steps.trials.snr_db, most=9)
+    for (late_axes, early_axes), statistic in zip(grid, (np.mean, np.std), strict=True):
+        _measured(late_axes, steps.trials.x[0], snr_db, groups, statistic is np.mean)
+        _measured(early_axes, early, early_snr_db, groups, statistic is np.mean)
+        for (name, x), style in zip(predicted.items(), _MODEL_STYLES, strict=True):
+            expected = [statistic(x[:, group.holds(snr_db)], axis=1).mean() for group in groups]
+            late_axes.plot(expected, label=name, **style)
+    for axes in grid[1]:
+        axes.set_xticks(range(len(groups)), [group.name("", "\nto ") for group in groups])
+        axes.set_xlabel("Level (dB SNR)")
+    grid[0, 0].set(title="Late response, from 250 ms", ylabel="Mean (SD of noise)")
+    grid[0, 1].set_title("Early response, up to 200 ms, for comparison")
+    grid[1, 0].set_ylabel("SD across trials")
+    grid[0, 0].legend(loc="upper left")
+    return embed(figure, "Mean and variability of the response against level")
+
+
+@styled
+def distributions(steps: Steps, predicted: Predictions) -> Markup:
+    x, snr_db = steps.trials.x[0], steps.trials.snr_db
+    groups = _groups(snr_db, most=7)
+    low, high = np.quantile(x, [0.002, 0.998]) + np.array([-0.5, 0.5])
+    fine = np.linspace(low, high, 121)
+    n_columns = min(len(groups), 3 if len(groups) <= 6 else 4)
+    n_rows = -(-len(groups) // n_columns)
+    figure = new_figure(1.3 * n_rows + 0.6)
+    grid = figure.subplots(n_rows, n_columns, sharex=True, sharey=True, squeeze=False)
+    for axes, group in zip(grid.flat, groups, strict=False):
+        members = group.holds(snr_db)
+        axes.hist(x[members].clip(low, high), fine[::8].tolist(), density=True, color=palette.RULE)
+        for (name, simulated), style in zip(predicted.items(), _MODEL_STYLES, strict=True):
+            density = np.histogram(simulated[:, members], fine, density=True)[0]
+            axes.plot((fine[1:] + fine[:-1]) / 2, gaussian_filter1d(density, 2), label=name, **style)
+        axes.set(title=f"{group.name()}, {members.sum()} trials", yticks=[])
+        axes.spines["left"].set_visible(False)
+    for axes in grid.ravel()[len(groups) :]:
+        axes.set_axis_off()
+    figure.supxlabel("Late response (SD of noise-only trials)", fontsize="medium")
+    figure.legend(handles=grid[0, 0].get_lines(), loc="outside upper center", ncols=2)
+    return embed(figure, "The responses at each level, under the fitted models")
+
+
+@styled
+def waveforms(calibration: Calibration, trials: TrialColumns) -> Markup:
+    """The decoder's scalp pattern and, if there are states, the high state in microvolts."""
+    data, has_states = calibration.data, np.isfinite(trials.p_high).any()
+    figure = new_figure(2.3) if has_states else new_figure(2.3, 3.2)
+    row = figure.subplots(1, 3, width_ratios=(1, 1.25, 1.25)) if has_states else [figure.subplots()]
+    row[0].set_title("The decoder's pattern")
+    if image := draw_topomap(row[0], calibration.pattern, scalp_positions(data.montage.names)):
+        figure.colorbar(image, ax=row[0], label="µV", shrink=0.7, location="bottom", pad=0.0)
+    if has_states:
+        shown = data.times >= -0.2
+        ms, epochs = 1000 * data.times[shown], data.epochs[trials.scored][:, shown]
+        p_high = trials.p_high[trials.scored]
+        wave = difference(epochs, p_high)
+        channel = int(wave.at_least.max(0).argmax())
+        name = data.montage.names[channel] if data.montage.named else f"channel {channel + 1}"
+        size, error = wave.size[:, channel], 1.96 * wave.error[:, channel]
+        row[1].plot(ms, wave.size, color=palette.RULE, linewidth=0.5)
+        row[1].fill_between(
+            ms, size - error, size + error, color=palette.HIGH, alpha=0.3, linewidth=0, zorder=3
+        )
+        row[1].plot(ms, size, color=palette.INK, zorder=4)
+        row[1].set_title(f"High minus low, {name} in black", parse_math=False)
+        highest = epochs[np.argsort(-trials.log_bf[trials.scored])[:_MOST_TRACES], :, channel]
+        row[2].plot(ms, highest.T, color=palette.HIGH, linewidth=0.5, alpha=0.7)
+        row[2].plot(ms, np.median(highest, 0), color=palette.INK)
+        row[2].set_title(f"The {len(highest)} highest trials at {name}", parse_math=False)
+        for axes in row[1:]:
+            axes.set(xlabel="ms from the sound", ylabel="µV, positive up")
+            axes.axvline(0, color=palette.MUTED, linewidth=0.6)
+    return embed(figure, "The late response on the scalp and over time")
+
+
+@styled
+def states_by_block(trials: TrialColumns, block: np.ndarray, states: States) -> Markup | None:
+    """Only trials near threshold count, since elsewhere the level decides the state."""
+    prior = states.prior(trials.snr_db)
+    near = trials.scored & (np.abs(prior - 0.5) < 0.4)
+    if not near.any():
+        return None
+    numbers, index, count = np.unique(block[near], return_inverse=True, return_counts=True)
+    figure = new_figure(1.8)
+    axes = figure.subplots()
+    places, bottom = np.arange(len(numbers)), np.zeros(len(numbers))
+    for state, colour in STATE_COLOURS.items():
+        share = np.bincount(index, trials.state[near] == state) / count
+        axes.bar(places, 100 * share, 0.7, bottom=100 * bottom, color=colour, label=state)
+        bottom += share
+    for values, marker, label in (
+        (trials.p_high, "o", "mean P(high state)"),
+        (prior, "_", "from the levels alone"),
+    ):
+        mean = 100 * np.bincount(index, values[near]) / count
+        axes.plot(places, mean, marker, color=palette.INK, markersize=4 if marker == "o" else 12, label=label)
+    every = -(-len(numbers) // 24)
+    axes.set_xticks(places[::every], [str(number) for number in numbers[::every]])
+    axes.set(xlabel="Block", ylabel="% of trials", ylim=(0, 100))
+    figure.legend(loc="outside right center")
+    return embed(figure, "The states of trials near threshold, block by block")
+
+
+def _groups(snr_db: np.ndarray, most: int) -> list[LevelGroup]:
+    groups = group_levels(snr_db, most)
+    return [group for group in groups if group.holds(snr_db).sum() >= _FEWEST_TRIALS] or groups
+
+
+def _measured(axes: Axes, x: np.ndarray, snr_db: np.ndarray, groups: list[LevelGroup], mean: bool) -> None:
+    """Each group's mean or SD, with a 95% interval."""
+    parts = [x[group.holds(snr_db) & np.isfinite(x)] for group in groups]
+    centre, sd, n = np.array([(part.mean(), part.std(), len(part)) for part in parts]).T
+    value, error = (centre, sd / np.sqrt(n)) if mean else (sd, sd / np.sqrt(2 * n))
+    axes.errorbar(
+        range(len(groups)),
+        value,
+        1.96 * error,
+        fmt="o",
+        color=palette.INK,
+        markersize=3.5,
+        linewidth=0.8,
+        zorder=3,
+    )
