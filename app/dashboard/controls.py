@@ -18,12 +18,30 @@ _CONFIRM_SECONDS = 4.0
 _ECHO_SECONDS = 1.0
 
 
+class Confirmation:
+    """What cannot be undone takes two presses, so that a stray touch does no harm."""
+
+    def __init__(self, scene: Scene) -> None:
+        self._clock, self._first = scene.clock, -math.inf
+
+    @property
+    def pending(self) -> bool:
+        return self._clock() - self._first < _CONFIRM_SECONDS
+
+    def press(self) -> bool:
+        """Whether this press is the second."""
+        confirmed = self.pending
+        self._first = -math.inf if confirmed else self._clock()
+        return confirmed
+
+
 class Controls(QWidget):
     def __init__(self, scene: Scene, send: Callable[[Action], None]) -> None:
         super().__init__()
         self._scene, self._send = scene, send
         self._offered: set[str] = set()
-        self._pressed: dict[str, float] = {}
+        self._noted_at: dict[str, float] = dict.fromkeys(NOTES, -math.inf)
+        self._finishing = Confirmation(scene)
         self.stop = button("Stop sound\nEsc", lambda: send(Action("stop")), role="stop")
         # The key does not go through the button: it must work whatever the window believes is going on.
         escape = QShortcut(QKeySequence("Esc"), self)
@@ -61,7 +79,7 @@ class Controls(QWidget):
         for note, note_button in self.notes.items():
             note_button.setVisible("note" in self._offered)
             note_button.setEnabled("note" in actions)
-            set_role(note_button, "primary" if self._pressed_within(note, _ECHO_SECONDS) else "")
+            set_role(note_button, "primary" if scene.clock() - self._noted_at[note] < _ECHO_SECONDS else "")
         for part in (self.slower, self.speed, self.faster):
             part.setVisible("speed" in self._offered)
             part.setEnabled("speed" in actions)
@@ -69,7 +87,7 @@ class Controls(QWidget):
         self.speed.setText("max" if math.isinf(speed) else f"{speed:g}×")
         self.hide_scores.setText("Show scores\nH" if scene.scores_hidden else "Hide scores\nH")
         self.hide_scores.setEnabled(not scene.progress.hide_scores)
-        asking = self._pressed_within("finish", _CONFIRM_SECONDS) and not finished
+        asking = self._finishing.pending and not finished
         self.finish.setText("Press again\nto finish" if asking else "Finish" if self._is_live else "Close")
         set_role(self.finish, "primary" if asking else "")
 
@@ -84,14 +102,11 @@ class Controls(QWidget):
     def _is_live(self) -> bool:
         return not self._scene.is_replay and self._scene.progress.state != "finished"
 
-    def _pressed_within(self, name: str, seconds: float) -> bool:
-        return self._scene.clock() - self._pressed.get(name, -math.inf) < seconds
-
     def _pause_or_resume(self) -> None:
         self._send(Action("resume" if self._can_resume else "pause"))
 
     def _note(self, note: str) -> None:
-        self._pressed[note] = self._scene.clock()
+        self._noted_at[note] = self._scene.clock()
         self._send(Action("note", note))
 
     def _change_speed(self, direction: int) -> None:
@@ -104,8 +119,5 @@ class Controls(QWidget):
         self._scene.hidden_by_operator = not self._scene.hidden_by_operator
 
     def _finish(self) -> None:
-        """A stray touch must not end a session."""
-        if not self._is_live or self._pressed_within("finish", _CONFIRM_SECONDS):
+        if not self._is_live or self._finishing.press():
             self._send(Action("finish"))
-        else:
-            self._pressed["finish"] = self._scene.clock()

@@ -52,7 +52,7 @@ class HeadMap(QWidget):
 
     def refresh(self) -> None:
         states = channel_states(self._scene)
-        if list(states) != list(self._states):
+        if states and list(states) != list(self._states):
             self._arrange(list(states))
         look = (states, self._scene.chosen, bool(self._scene.staleness) and not self._scene.at_rest)
         if look != self._look:
@@ -61,7 +61,7 @@ class HeadMap(QWidget):
 
     def _arrange(self, names: list[str]) -> None:
         places = np.array(scalp_positions(names))
-        homeless = np.isnan(places).any(axis=1)
+        homeless = np.isnan(places[:, 0])
         self._has_head = homeless.mean() < 0.5
         if not self._has_head:
             homeless[:] = True
@@ -123,10 +123,30 @@ class HeadMap(QWidget):
         else:
             painter.drawEllipse(box)
         if unused:
-            painter.setPen(QPen(QColor(palette.INK), 1.5))
+            painter.setPen(QPen(QColor(FADED if radius >= _NAMED_FROM else palette.INK), 1.5))
             for slant in (QPointF(0.7, 0.7), QPointF(0.7, -0.7)):
                 painter.drawLine(at - slant * radius, at + slant * radius)
         if radius >= _NAMED_FROM:
             painter.setFont(font(min(13, 0.72 * radius)))
-            painter.setPen(QColor(palette.PAPER if faulty else palette.MUTED if unused else palette.INK))
+            painter.setPen(QColor(palette.PAPER if faulty else palette.INK))
             painter.drawText(box.adjusted(-6, 0, 6, 0), Align.AlignCenter, name)
+
+
+class PatternMap(HeadMap):
+    """Each electrode in the colour of the late response that the decoder has learnt there."""
+
+    def __init__(self, scene: Scene) -> None:
+        super().__init__(scene, touched=lambda name: None)
+        self._colours: dict[str, QColor] = {}
+
+    def display(self, pattern: dict[str, float], limit: float) -> None:
+        scale = pg.ColorMap([-limit, 0, limit], palette.DIVERGING)
+        self._colours = {name: scale.map(value, mode="qcolor") for name, value in pattern.items()}
+        self.refresh()
+        self.update()
+
+    def _paint_electrode(self, painter: QPainter, at: QPointF, radius: float, name: str, state: str) -> None:
+        if name in self._colours:
+            painter.setPen(QPen(QColor(FADED), 0.5))
+            painter.setBrush(self._colours[name])
+            painter.drawEllipse(at, 1.15 * radius, 1.15 * radius)

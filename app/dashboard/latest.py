@@ -9,9 +9,9 @@ from scipy.special import expit
 
 from ...decoder.trial import SCORED, ScoredTrial
 from ..reports import palette
-from ..reports.levels import STATE_COLOURS, UNCALIBRATED, state_of
-from ..reports.wording import clock, level_name, number
-from .scene import Scene
+from ..reports.levels import STATE_COLOURS, UNCALIBRATED, event_name, state_of
+from ..reports.wording import clock, number
+from .scene import HIDDEN, Scene
 from .style import Align, Panel, column, font, label
 
 OLD_SECONDS = 12.0
@@ -55,15 +55,13 @@ class LatestTrial(Panel):
 
     def refresh(self) -> None:
         scene = self._scene
-        if self.cover("Scores are hidden" if scene.scores_hidden else "" if scene.trials else "No trial yet"):
+        if self.cover(HIDDEN if scene.scores_hidden else "" if scene.trials else "No trial yet"):
             return
         trial, fitted = scene.trials[-1], scene.fitted
         age = scene.now - trial.event.onset + (scene.silence if scene.staleness else 0)
         old = age > OLD_SECONDS and not scene.at_rest
         when = f"{clock(age)} ago" if old else f"at {clock(trial.event.onset)}"
-        self.caption.setText(
-            f"no. {len(scene.trials)} · {level_name(trial.event.snr_db, ' dB SNR')} · {when}"
-        )
+        self.caption.setText(f"no. {len(scene.trials)} · {event_name(trial.event, ' dB SNR')} · {when}")
         has_states = fitted is not None and fitted.states is not None
         self.meaning.setText(MEANING if has_states else "Too few levels for two states." if fitted else "")
         self.provisional.setVisible(has_states and not (fitted and fitted.two_states_shown))
@@ -86,8 +84,8 @@ class Gauge(QWidget):
             return
         figure, words = headline(trial)
         has_bars = math.isfinite(trial.log_bf)
+        # Everything is laid out for 440 × 100 pixels, and scaled.
         unit = min(self.height() / 100, self.width() / 440)
-        """Everything is laid out for 440 × 100 pixels, and scaled."""
         width = self.width() / unit if unit > 0 else 0
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)

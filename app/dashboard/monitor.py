@@ -4,10 +4,10 @@ import math
 
 from PyQt6.QtWidgets import QWidget
 
-from .headmap import HeadMap, channel_states, faults_in_words
+from .headmap import HeadMap, PatternMap, channel_states, faults_in_words
 from .latest import LatestTrial
 from .plots import ByLevel, EvokedPlot, OverTime
-from .scene import Scene
+from .scene import HIDDEN, Scene
 from .style import Align, Panel, column, label, row, squeezable
 
 _REDRAW_SECONDS = 0.5
@@ -40,20 +40,35 @@ class Channels(Panel):
         self.head.refresh()
 
 
+class Pattern(Panel):
+    def __init__(self, scene: Scene) -> None:
+        self._scene, self._head = scene, PatternMap(scene)
+        super().__init__("Pattern", self._head)
+
+    def refresh(self) -> None:
+        scene = self._scene
+        pattern = scene.fitted.pattern if scene.fitted else None
+        if not self.cover(HIDDEN if scene.scores_hidden else "" if pattern else "Not fitted yet") and pattern:
+            limit = max(map(abs, pattern.values())) or 1.0
+            self.caption.setText(f"±{limit:.1f} µV, blue −")
+            self._head.display(pattern, limit)
+
+
 class Monitor(QWidget):
     def __init__(self, scene: Scene) -> None:
         super().__init__()
         self._scene = scene
         self.latest, self.channels = LatestTrial(scene), Channels(scene)
         self.over_time, self.by_level, self.evoked = OverTime(scene), ByLevel(scene), EvokedPlot(scene)
+        self.pattern = Pattern(scene)
         self.setLayout(
             column(
                 (row((self.latest, 5), (self.channels, 3)), 10),
-                (self.over_time, 9),
-                (row((self.by_level, 5), (self.evoked, 4)), 11),
+                (row((self.over_time, 3), (self.pattern, 1)), 11),
+                (row((self.by_level, 5), (self.evoked, 4)), 10),
             )
         )
-        self._due: list[OverTime | ByLevel | EvokedPlot] = []
+        self._due: list[OverTime | ByLevel | EvokedPlot | Pattern] = []
         self._drawn_at, self._drawn_as, self._hidden = -math.inf, (), False
 
     def refresh(self, everything: bool = False) -> None:
@@ -61,14 +76,19 @@ class Monitor(QWidget):
         scene = self._scene
         self.latest.refresh()
         self.channels.refresh()
+        self.pattern.setVisible(scene.progress.current == "calibration")
         # Hiding the scores cannot wait.
         everything |= scene.scores_hidden != self._hidden
-        waited, look = scene.clock() - self._drawn_at, (scene.revision, self.size(), scene.unused)
+        waited, look = (
+            scene.clock() - self._drawn_at,
+            (scene.revision, self.size(), scene.unused, scene.progress.current),
+        )
         if everything or (look != self._drawn_as and waited > _REDRAW_SECONDS and not self._due):
-            self._due = [self.evoked, self.by_level, self.over_time]
+            self._due = [self.pattern, self.evoked, self.by_level, self.over_time]
             self._drawn_at, self._drawn_as, self._hidden = scene.clock(), look, scene.scores_hidden
         elif waited > _IDLE_REDRAW_SECONDS and not self._due:
-            self._due, self._drawn_at = [self.over_time], scene.clock()
+            self._due.append(self.over_time)
+            self._drawn_at = scene.clock()
         while self._due:
             self._due.pop().refresh()
             if not everything:

@@ -11,7 +11,7 @@ from ..reports import palette
 from ..reports.evoked import channels_to_show, reference
 from ..reports.levels import STATE_COLOURS, SURE, TrialColumns, group_levels, spread, state_curves
 from ..reports.wording import level_name, number
-from .scene import BANDS, Scene
+from .scene import BANDS, HIDDEN, Scene
 from .style import (
     FADED,
     Panel,
@@ -26,8 +26,9 @@ from .style import (
     tint,
 )
 
-HIDDEN = "Scores are hidden"
 _BAND_COLOURS = ("#009E73", "#CC79A7")
+_OCTAVES = 2
+"""How far the power of a band is drawn either side of its median in this session."""
 _NAMED_NOTES = 12
 """Older notes keep their line and lose their name, which would be illegible."""
 
@@ -54,7 +55,7 @@ class Dots:
         kinds = np.where(trials.noise, "noise", trials.state)
         size = 7 if len(x) < 100 else 5 if len(x) < 600 else 3
         for kind, marks in self._marks.items():
-            chosen = (kinds == kind) & trials.scored
+            chosen = (kinds == kind) & np.isfinite(x + y)
             marks.setSize(size + (kind == "noise"), update=False)
             marks.setData(x[chosen], y[chosen])
 
@@ -66,9 +67,7 @@ class OverTime(Panel):
         self._scene, canvas = scene, new_canvas()
         self._plot, self._power = new_plot(canvas), new_plot(canvas, row=1)
         self._plot.hideAxis("bottom")
-        for place, share in enumerate((5, 3)):
-            canvas.ci.layout.setRowStretchFactor(place, share)
-            canvas.ci.getItem(place, 0).setPreferredHeight(10)
+        self._power.setFixedHeight(54)
         self._dots = Dots(self._plot)
         self._guides = new_curve(self._plot, palette.RULE, width=1)
         self._rejected = new_curve(self._plot, palette.ALERT, width=1)
@@ -80,8 +79,8 @@ class OverTime(Panel):
             name.setFont(font(10))
             self._plot.addItem(name)
         self._bands = [new_curve(self._power, colour, width=1) for colour in _BAND_COLOURS]
-        self._power.getAxis("left").setTicks([[(0, "1"), (1, "10"), (2, "100")]])
-        self._power.setYRange(-0.4, 2.2, padding=0)
+        self._power.getAxis("left").setTicks([[(-1, "½"), (1, "×2")]])
+        self._power.setYRange(-_OCTAVES, _OCTAVES, padding=0.05)
         self._key = key({})
         super().__init__("", canvas, self._key)
 
@@ -106,13 +105,21 @@ class OverTime(Panel):
         self._dots.place(trials.onset / 60, values if shown else np.full_like(values, np.nan), trials)
         _uprights(self._rejected, trials.onset[trials.rejected] / 60, floor, (floor + 2 * low) / 3)
         self._draw_notes(floor, high, minutes)
-        times, *bands = np.reshape(scene.power, (-1, 1 + len(BANDS))).T
-        for curve, rms in zip(self._bands, bands, strict=True):
-            curve.setData(times / 60, np.log10(rms.clip(0.45, 150)))
         marks = {"× noise alone": palette.NOISE} if shown else {}
         marks |= {"❙ rejected": palette.ALERT}
-        marks |= {f"━ {band}, µV": colour for band, colour in zip(BANDS, _BAND_COLOURS, strict=True)}
-        self._key.setText(key_text(marks))
+        self._key.setText(key_text(marks | self._draw_power()))
+
+    def _draw_power(self) -> dict[str, str]:
+        """Returns the curves' entries for the key, with their latest values."""
+        if not self._scene.power:
+            return {}
+        times, *bands = np.transpose(self._scene.power)
+        marks = {}
+        for curve, band, colour, rms in zip(self._bands, BANDS, _BAND_COLOURS, bands, strict=True):
+            octaves = np.log2(rms + 1e-6)
+            curve.setData(times / 60, (octaves - np.median(octaves)).clip(-_OCTAVES, _OCTAVES))
+            marks[f"━ {band} {rms[-1]:.0f} µV"] = colour
+        return marks
 
     def _draw_notes(self, floor: float, top: float, minutes: float) -> None:
         entries = self._scene.entries
@@ -152,7 +159,11 @@ class ByLevel(Panel):
         super().__init__("Scores by level", content)
 
     def refresh(self) -> None:
-        scene, trials = self._scene, self._scene.columns
+        scene = self._scene
+        # While the calibration is being made, or before it has scored anything, its own trials show it best.
+        learning = scene.progress.current == "calibration" or not scene.columns.scored.any()
+        trials = scene.held_out if learning and scene.held_out.scored.any() else scene.columns
+        self.title.setText("Calibration's scores" if trials is scene.held_out else "Scores by level")
         if self.cover(why_no_scores(scene, trials)):
             return
         states = scene.fitted.states if scene.fitted else None
@@ -225,6 +236,6 @@ def new_evoked_plot(canvas: Any, row: int = 0) -> Any:
 def fit_evoked_plot(plot: Any, times: np.ndarray, curves: list[np.ndarray]) -> None:
     """The scale moves in steps, so that the eye can follow the averages as they settle."""
     peak = max(float(np.abs(curves).max()), 1.0)
-    tick = next(t for t in np.outer(10.0 ** np.arange(40), [1, 2, 5]).flat if 1.5 * t >= peak)
+    tick = next(float(t) for t in np.outer(10.0 ** np.arange(40), [1, 2, 3, 4, 6]).flat if 1.5 * t >= peak)
     plot.setRange(xRange=(times[0], times[-1]), yRange=(-1.55 * tick, 1.55 * tick), padding=0)
     plot.getAxis("left").setTicks([[(t, number(t, 0)) for t in (-tick, 0, tick)]])

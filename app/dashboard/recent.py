@@ -37,7 +37,10 @@ class RecentEEG:
         if not len(chunk.data):
             return
         data = np.nan_to_num(chunk.data, posinf=0, neginf=0)
-        if chunk.after_gap or self._state is None:
+        restarted = chunk.time < self.now - 1
+        if restarted:
+            self._pieces.clear()
+        if chunk.after_gap or restarted or self._state is None:
             # Starting from the first sample's level keeps an amplifier's offset off the screen.
             self._state = sosfilt_zi(self._sos)[:, :, None] * data[0]
             self._raw.clear()

@@ -17,6 +17,7 @@ from ..reports.timeline import Entry, timeline
 from ..session.updates import Fitted, Progress, Step, Update
 from .recent import RecentEEG, median_spectrum
 
+HIDDEN = "Scores are hidden"
 STALE_SECONDS = 2.0
 BANDS = {"slow waves": (1.0, 4.0), "muscle": (25.0, 45.0)}
 """Hz. The muscle band ends below the mains."""
@@ -32,6 +33,7 @@ class Scene:
         self.montage: Montage | None = None
         self.eeg: RecentEEG | None = None
         self.fitted: Fitted | None = None
+        self.held_out = TrialColumns([])
         self.trials: list[ScoredTrial] = []
         self.prior = math.nan
         """The latest trial's probability of the high state from its level alone."""
@@ -70,10 +72,11 @@ class Scene:
             case ScoredTrial():
                 self._take_trial(update)
             case Fitted():
-                self.fitted = update
+                self.fitted, self.held_out = update, TrialColumns(update.held_out)
                 self.revision += 1
             case Montage() if update != self.montage:
-                self.montage, self.eeg, self.quality = update, RecentEEG(update), {}
+                self.montage, self.quality = update, {}
+                self.eeg = RecentEEG(update) if update.names else None
                 self.evoked, self.hearing_halves, self.chosen = Evoked(), (Evoked(), Evoked()), None
                 self.revision += 1
 
@@ -156,6 +159,8 @@ class Scene:
             return "End of the recording"
         if self.is_replay and self.progress.state == "paused":
             return "Replay paused"
+        if self.montage and not self.montage.names:
+            return "This session has no EEG"
         if not self.now:
             return "Waiting for EEG"
         if self.silence * min(self.progress.speed or 1.0, 1.0) > STALE_SECONDS:

@@ -2,6 +2,7 @@
 
 from PyQt6.QtWidgets import QWidget
 
+from ...acquisition.matching import NO_TRIGGER
 from ..reports.levels import REJECTION_WARNING
 from ..reports.wording import clock, percent
 from .scene import Scene
@@ -54,7 +55,7 @@ class Status(QWidget):
 
         trials = scene.columns
         played, rejected = len(trials.onset), int(trials.rejected.sum())
-        unmatched = sum("trigger" in status for status in trials.status[trials.rejected])
+        unmatched = int((trials.status == NO_TRIGGER).sum())
         self.tiles["trials"].display(f"{played} of {progress.planned}" if progress.planned else str(played))
         self.tiles["scored"].display(str(trials.scored.sum()) if scene.fitted else "")
         self.tiles["rejected"].display(

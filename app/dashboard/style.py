@@ -34,7 +34,6 @@ QLabel[role=caveat] {{ font-size: 12px; font-weight: bold; }}
 QLabel[role=cover] {{ color: {MUTED}; }}
 QLabel[role=figure] {{ font-size: 18px; font-weight: bold; }}
 QLabel[role=worrying] {{ font-size: 18px; font-weight: bold; color: {ALERT}; }}
-QLabel[role=fault] {{ color: {ALERT}; font-weight: bold; }}
 QLabel[role=simulated], QLabel[role=running], QLabel[role=halted], QLabel[role=alert] {{
     color: white; font-weight: bold; border-radius: 5px; padding: 6px 12px;
 }}
@@ -42,6 +41,16 @@ QLabel[role=simulated] {{ background: {SIMULATED}; }}
 QLabel[role=running] {{ background: {LOW}; }}
 QLabel[role=halted] {{ background: {INK}; }}
 QLabel[role=alert] {{ background: {ALERT}; font-size: 18px; padding: 9px 14px; }}
+QLabel[role=step], QLabel[role=current], QLabel[role=failed] {{
+    color: {MUTED}; border: 0 solid {RULE}; border-bottom-width: 4px; font-size: 14px;
+}}
+QLabel[role=current] {{ color: {INK}; border-color: {LOW}; font-weight: bold; }}
+QLabel[role=failed] {{ color: {ALERT}; }}
+QLabel[role=found], QLabel[role=remedy] {{
+    background: {PAPER}; border-left: 5px solid {LOW}; padding: 6px 8px; font-size: 14px;
+}}
+QLabel[role=remedy] {{ background: #FDF0E7; border-color: {ALERT}; }}
+QLabel[role=result] {{ font-size: 15px; }}
 QPushButton {{
     background: {PAPER}; border: 1px solid {FADED}; border-radius: 6px; min-height: 44px; padding: 0 10px;
 }}
@@ -50,7 +59,12 @@ QPushButton:focus {{ border: 2px solid {INK}; }}
 QPushButton:checked, QPushButton[role=primary] {{ background: {LOW}; border-color: {LOW}; color: white; }}
 QPushButton[role=stop] {{ background: {ALERT}; border-color: {ALERT}; color: white; font-weight: bold; }}
 QPushButton[role=small] {{ min-height: 22px; padding: 0 8px; font-size: 11px; }}
-QPushButton:disabled {{ background: {PANEL}; border-color: {RULE}; color: {FADED}; }}
+QPushButton[role=choice] {{ min-height: 38px; padding: 0 5px; }}
+QPushButton[role=score] {{ min-height: 38px; min-width: 36px; max-width: 36px; padding: 0; }}
+QPushButton[unknown=true]:checked {{ background: {RULE}; border-color: {MUTED}; color: {INK}; }}
+QPushButton:disabled, QPushButton[role]:disabled {{
+    background: {PANEL}; border-color: {RULE}; color: {FADED};
+}}
 QLineEdit, QPlainTextEdit {{
     background: {PAPER}; border: 1px solid {FADED}; border-radius: 6px; padding: 0 6px; font-size: 14px;
     placeholder-text-color: #8A8F98;

@@ -13,16 +13,16 @@ from PyQt6.QtGui import QColor, QPainter, QPaintEvent, QPixmap, QWheelEvent
 from PyQt6.QtWidgets import QWidget
 
 from ..reports import palette
-from ..reports.levels import STATE_COLOURS, state_of
-from ..reports.wording import clock, level_name
+from ..reports.levels import STATE_COLOURS, event_name, state_of
+from ..reports.wording import clock
 from .recent import HIGH_PASS, SHOWN_SECONDS, RecentEEG
 from .scene import Scene
 from .style import FADED, Align, Panel, button, font, tint
 
 _ROWS = (64, 16)
-_SCALES = (10, 20, 50, 100, 200, 500, 1000, 2000, 5000)
+_SCALES = (5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000)
 """µV for the length of the scale bar."""
-_BAR = 28
+_BAR = 14
 _LEFT, _TOP, _BOTTOM = 58, 18, 16
 _CLIP_ROWS = 4
 """A broken channel may stray this far before it is cut off, so that it cannot bury the others."""
@@ -53,7 +53,7 @@ class Chart(QWidget):
         super().__init__()
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self._scene = scene
-        self.rows, self._first, self._scale = _ROWS[0], 0, _SCALES.index(200)
+        self.rows, self._first, self._scale = _ROWS[0], 0, _SCALES.index(100)
         self._paper = QPixmap()
         self._edge = 0
         """The paper's right edge, in device pixels from the start of the recording."""
@@ -158,11 +158,12 @@ class Chart(QWidget):
             painter.drawPixmap(self._area, self._paper)
             if a0 and a0.rect().left() < _LEFT:
                 self._paint_names(painter)
+                self._paint_scale_bar(painter)
             painter.setClipRect(self.rect().adjusted(_LEFT, 0, 0, 0))
             painter.setFont(font(11))
             if self._scene.now:
                 self._paint_marks(painter)
-                self._paint_scales(painter)
+                self._paint_times(painter)
             if self._staleness:
                 self._paint_staleness(painter)
 
@@ -187,10 +188,10 @@ class Chart(QWidget):
         oldest = scene.now - SHOWN_SECONDS - 1
         outcomes = {trial.event.onset: trial for trial in scene.trials[-40:]}
         for event in (event for event in scene.events if oldest < event.onset <= scene.now):
-            text, colour, trial = level_name(event.snr_db), palette.UNCERTAIN, outcomes.get(event.onset)
+            text, colour, trial = event_name(event), palette.UNCERTAIN, outcomes.get(event.onset)
             if trial and math.isfinite(trial.p_high + event.snr_db) and not scene.scores_hidden:
                 state = state_of(trial.p_high)
-                text, colour = f"{level_name(event.snr_db, '')} {state}", STATE_COLOURS[state]
+                text, colour = f"{event_name(event, '')} {state}", STATE_COLOURS[state]
             x = self._x(event.onset)
             width = max(2.0, self._x(event.onset + min(event.duration, 1.0)) - x)
             painter.fillRect(QRectF(x, area.top(), width, area.height()), tint(colour, 0.22))
@@ -208,16 +209,17 @@ class Chart(QWidget):
         painter.setPen(QColor(palette.INK if colour in (palette.HIGH, FADED) else palette.PAPER))
         painter.drawText(box, Align.AlignCenter, text)
 
-    def _paint_scales(self, painter: QPainter) -> None:
+    def _paint_times(self, painter: QPainter) -> None:
         painter.setPen(QColor(palette.MUTED))
-        now, area = self._scene.now, self._area
+        now = self._scene.now
         for second in range(max(0, 2 * math.ceil((now - SHOWN_SECONDS) / 2)), math.ceil(now), 2):
             painter.drawText(QPointF(self._x(second) + 2, self.height() - 3), clock(second))
-        box = QRect(area.left(), area.bottom() - _BAR - 7, 62, _BAR + 8)
-        painter.fillRect(box, tint(palette.PAPER, 0.92))
-        painter.fillRect(box.left() + 3, box.top() + 4, 2, _BAR, QColor(palette.INK))
+
+    def _paint_scale_bar(self, painter: QPainter) -> None:
+        painter.fillRect(0, self.height() - _BAR - 1, 2, _BAR, QColor(palette.INK))
         painter.setPen(QColor(palette.INK))
-        painter.drawText(box.adjusted(9, 0, 0, 0), Align.AlignVCenter, f"{_SCALES[self._scale]} µV")
+        painter.setFont(font(11))
+        painter.drawText(5, self.height() - 3, f"{_SCALES[self._scale]} µV")
 
     def _paint_staleness(self, painter: QPainter) -> None:
         # A paused replay is there to be read, so it is hardly veiled.

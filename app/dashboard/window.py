@@ -12,20 +12,23 @@ from typing import Any
 
 from PyQt6.QtCore import QEventLoop, Qt, QTimer, pyqtSignal
 from PyQt6.QtGui import QCloseEvent
-from PyQt6.QtWidgets import QApplication, QWidget
+from PyQt6.QtWidgets import QApplication, QSizePolicy, QStackedWidget, QWidget
 
 from ...acquisition.feed import Chunk
 from ..session.updates import Action, Driver, Update
+from .checks import HearingCheck, SignalCheck
 from .controls import Controls
+from .form_page import FormPage
 from .monitor import Monitor
+from .report_page import ReportPage
 from .scene import Scene
 from .status import Status
+from .steps import Steps
 from .style import STYLE_SHEET, column, label, row, squeezable
 from .traces import Traces
 
 FRAME_MILLISECONDS = 30
 _MEASURE_SECONDS = 1.0
-_WORDS_SECONDS = 0.2
 NOTICE = (
     "Research instrument, not validated in patients. Nothing on this screen shows that awareness is present "
     "or absent. Do not use it for decisions about care."
@@ -42,11 +45,25 @@ class Window(QWidget):
         self._driver, self.scene = driver, scene or Scene()
         self.close_when_finished = False
         self._finish_sent = False
-        self._measured_at = self._worded_at = -math.inf
+        self._measured_at = -math.inf
         self.status, self.controls = Status(self.scene), Controls(self.scene, self.send)
         self.traces, self.monitor = Traces(self.scene), Monitor(self.scene)
-        body = row((self.traces, 2), (self.monitor, 3))
-        layout = column(self.status, (body, 1), self.controls, squeezable(label(NOTICE, "small")))
+        self.form, self.report = FormPage(self.scene, self.send), ReportPage(self.scene, self.send)
+        self.signal, self.hearing = SignalCheck(self.scene, self.send), HearingCheck(self.scene)
+        self.steps = Steps(self.scene, self.send, self.form.submit)
+        self._pages = {
+            "form": self.form,
+            "signal": self.signal,
+            "hearing": self.hearing,
+            "report": self.report,
+        }
+        self._stack = QStackedWidget()
+        self._stack.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        for page in (self.monitor, *self._pages.values()):
+            self._stack.addWidget(page)
+        body = row((self.traces, 2), (self._stack, 3))
+        notice = squeezable(label(NOTICE, "small"))
+        layout = column(self.status, self.steps, (body, 1), self.controls, notice)
         layout.setContentsMargins(8, 8, 8, 4)
         self.setLayout(layout)
         self.setObjectName("window")
@@ -60,6 +77,7 @@ class Window(QWidget):
 
     def send(self, action: Action) -> None:
         if action.name == "finish":
+            self.report.save_examination()
             self.close_when_finished = self._finish_sent = True
         self._driver.send(action)
 
@@ -78,8 +96,14 @@ class Window(QWidget):
             scene.measure()
         self.status.refresh()
         self.controls.refresh()
-        self.traces.refresh()
-        self.monitor.refresh(everything)
+        self.steps.refresh()
+        page = self._pages.get(scene.progress.current or "", self.monitor)
+        everything |= page is not self._stack.currentWidget()
+        self._stack.setCurrentWidget(page)
+        page.refresh(everything)
+        self.traces.setVisible(page not in (self.form, self.report))
+        if self.traces.isVisible():
+            self.traces.refresh()
 
     def closeEvent(self, a0: QCloseEvent | None) -> None:
         """The window stays until the session has saved its files, unless it is closed a second time."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...acquisition.feed import Montage
 from ...decoder.trial import SCORED, ScoredTrial
-from .levels import UNCALIBRATED, LevelGroup, group_levels
+from .levels import UNCALIBRATED, LevelGroup, group_levels, has_level
 
 _EARLIEST = -0.25
 _MIDLINE = ("Cz", "Fz", "Pz")
@@ -36,7 +36,7 @@ class Evoked:
 
     def add(self, trial: ScoredTrial) -> None:
         waveform, snr_db = trial.waveform, trial.event.snr_db
-        if waveform is None or trial.status not in (SCORED, UNCALIBRATED):
+        if waveform is None or trial.status not in (SCORED, UNCALIBRATED) or not has_level(trial.event):
             return
         shown = waveform.times >= _EARLIEST
         data = np.nan_to_num(waveform.data[shown])
@@ -50,7 +50,7 @@ class Evoked:
         self._counts[level] += 1
 
     def averages(self, most: int) -> list[Average]:
-        """One for noise alone and one each for at most `most` groups of levels, referenced as in `reference`."""
+        """One for noise alone, and one each for at most `most` groups of levels. See `reference`."""
         levels = np.array(list(self._sums), dtype=float)
         sums, counts = np.array(list(self._sums.values())), np.array(list(self._counts.values()))
         averages = []

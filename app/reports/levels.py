@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...acquisition.feed import Event
 from ...decoder.trial import SCORED, ScoredTrial
 from ...models.states import States
 from . import palette
@@ -58,6 +59,16 @@ def group_levels(snr_db: np.ndarray, most: int) -> list[LevelGroup]:
     return groups
 
 
+def has_level(event: Event) -> bool:
+    """Noise alone counts as a level. A visual stream has none, nor has a trigger that no record explains."""
+    unexplained = event.trial_type == "unknown" and event.fault is not None
+    return math.isfinite(event.snr_db) or not (unexplained or event.trial_type == "stream")
+
+
+def event_name(event: Event, unit: str = " dB") -> str:
+    return level_name(event.snr_db, unit) if has_level(event) else event.trial_type
+
+
 def state_of(p_high: float) -> str:
     """`high`, `low` or `uncertain`; the last also where there is no probability."""
     return "high" if p_high >= SURE else "low" if p_high <= 1 - SURE else "uncertain"
@@ -73,7 +84,8 @@ class TrialColumns:
         self.state = np.array([state_of(trial.p_high) for trial in trials], dtype=str)
         self.scored = self.status == SCORED
         self.rejected = ~self.scored & (self.status != UNCALIBRATED)
-        self.noise = np.isnan(self.snr_db)
+        self.has_level = np.array([has_level(trial.event) for trial in trials], dtype=bool)
+        self.noise = np.isnan(self.snr_db) & self.has_level
 
     def score_range(self) -> tuple[float, float]:
         """Limits for an axis that a few wild scores cannot flatten."""
@@ -99,5 +111,5 @@ def state_curves(states: States, snr_db: np.ndarray, scores: np.ndarray) -> tupl
 
 
 def spread(n: int) -> np.ndarray:
-    """Even offsets in 0–1 for overlapping dots. The golden ratio leaves old dots in place as new ones come."""
+    """Even offsets in 0–1 for overlapping dots. The golden ratio leaves old dots in place as others come."""
     return np.arange(1, n + 1) * 0.6180339887 % 1

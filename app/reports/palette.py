@@ -28,7 +28,7 @@ DIVERGING = (LOW, PAPER, "#D55E00")
 """For signed values, from negative to positive."""
 
 # Luminance falls steadily along the ramp, so that its order survives a monochrome printer.
-_LEVEL_RAMP = ("#9AD0C2", "#3FA7B5", "#3A6FB0", "#4B3591", "#2A0A45")
+_LEVEL_RAMP = ("#7CC7B2", "#3FA7B5", "#3A6FB0", "#4B3591", "#2A0A45")
 
 
 def level_colours(levels: Iterable[float]) -> dict[float, str]:

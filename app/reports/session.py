@@ -73,10 +73,7 @@ def session_context(summary: SessionSummary) -> dict[str, Any]:
         "simulated": summary.montage.simulated,
         "summary": summary,
         "total": _counts(trials, np.ones_like(trials.scored)),
-        "levels": {
-            group.name(): _counts(trials, group.holds(trials.snr_db))
-            for group in group_levels(trials.snr_db, most=30)
-        },
+        "levels": _counts_by_level(trials),
         "reasons": Counter(trials.status[trials.rejected].tolist()).most_common(),
         "rejection_warning": REJECTION_WARNING,
         "has_probabilities": bool(np.isfinite(trials.p_high).any()),
@@ -90,6 +87,13 @@ def session_context(summary: SessionSummary) -> dict[str, Any]:
         "calibration": _calibration_facts(summary.calibration) if summary.calibration else None,
         "recording": _recording_facts(summary, struck, dropped),
     }
+
+
+def _counts_by_level(trials: TrialColumns) -> dict[str, dict[str, Any]]:
+    groups = group_levels(trials.snr_db[trials.has_level], most=30)
+    rows = {group.name(): group.holds(trials.snr_db) & trials.has_level for group in groups}
+    rows["no level"] = ~trials.has_level
+    return {name: _counts(trials, members) for name, members in rows.items() if members.any()}
 
 
 def _counts(trials: TrialColumns, members: np.ndarray) -> dict[str, Any]:
@@ -125,7 +129,9 @@ def _recording_facts(summary: SessionSummary, struck: list[str], dropped: list[s
     facts = {
         "Source": summary.source,
         "Length": clock(summary.duration) if summary.duration is not None else "",
-        "Montage": f"{len(montage.names)} channels at {montage.sfreq:g} Hz{names}",
+        "Montage": f"{len(montage.names)} channels at {montage.sfreq:g} Hz{names}"
+        if montage.names
+        else "no EEG",
         "Struck out": " ".join(struck),
         "Dropped while scoring": " ".join(dropped),
         "Sound level": summary.sound,

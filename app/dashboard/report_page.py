@@ -1,0 +1,103 @@
+"""The last step of a guided session: the second examination, the result and the sign-off."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PyQt6.QtCore import QUrl
+from PyQt6.QtGui import QDesktopServices
+from PyQt6.QtWidgets import QPlainTextEdit, QWidget
+
+from ..reports.wording import RESEARCH_NOTICE
+from ..session.form import Form
+from ..session.updates import Action
+from .fields import ExaminationCard, Line, scrolling
+from .scene import Scene
+from .style import Align, Card, button, column, label, row, set_role, squeezable
+
+
+class ReportPage(QWidget):
+    """The result stays covered until it is asked for, so that it cannot colour the examination."""
+
+    def __init__(self, scene: Scene, send: Callable[[Action], None]) -> None:
+        super().__init__()
+        self._scene, self._send = scene, send
+        self._form: Form | None = None
+        self._revealed = False
+        self._signed: dict[str, str] | None = None
+        self.examination = ExaminationCard("1  Examine again")
+
+        self.result = label(role="result", wrap=True)
+        self.result.setAlignment(Align.AlignTop)
+        self._path = squeezable(label(role="small"))
+        self.reveal = button("Show the result", self._reveal, role="primary")
+        self.open = button("Open the report", self._open)
+        result = QWidget()
+        buttons = row(self.reveal, self.open, (self._path, 1))
+        result.setLayout(column((self.result, 1), label(RESEARCH_NOTICE, "small", wrap=True), buttons))
+
+        self.reading, self.by = QPlainTextEdit(), Line("initials or staff code")
+        self.reading.setPlaceholderText(
+            "The physician's reading: the background, sleep, discharges, and whether the responses look "
+            "physiological. Use no names. Left blank, the report has lines to write on."
+        )
+        self.reading.setTabChangesFocus(True)
+        self.sign = button("", self._sign)
+        self.sign.setMinimumWidth(190)
+        signing = QWidget()
+        signing.setLayout(column((self.reading, 1), row(label("Signed by"), (self.by, 1), self.sign)))
+
+        cards = column((Card("2  Result", result), 1), (Card("3  Sign off", signing), 1))
+        sheet = QWidget()
+        sheet.setLayout(row(self.examination, (cards, 1)))
+        self.setLayout(column(scrolling(sheet)))
+
+    def refresh(self, everything: bool = False) -> None:
+        progress, step = self._scene.progress, self._scene.step
+        if progress.form and self._form is None:
+            self._form = progress.form
+            self.examination.value = progress.form.after
+        self.examination.refresh()
+        shown = self._revealed and not self._scene.scores_hidden
+        if progress.report is None and not (step and step.state == "failed"):
+            self.result.setText(
+                "The analysis is running. Meanwhile, examine the patient, then check the skin."
+            )
+        elif shown and step:
+            self.result.setText("\n\n".join(filter(None, (step.found, step.remedy))))
+        else:
+            self.result.setText("The result is ready. Examine first, so that it cannot colour your scores.")
+        ready = progress.report is not None or bool(step and step.state == "failed")
+        self.reveal.setVisible(not shown)
+        self.reveal.setEnabled(ready and not progress.hide_scores)
+        self.open.setVisible(shown)
+        self.open.setEnabled(progress.report is not None)
+        self._path.setText(progress.report or "")
+        signed = self._signed == self._signature
+        self.sign.setText("✓ Signed" if signed else "Sign the report")
+        self.sign.setEnabled("sign" in progress.actions and bool(self._signature["by"]) and not signed)
+        set_role(self.sign, "primary")
+
+    @property
+    def _signature(self) -> dict[str, str]:
+        return {"by": self.by.text().strip(), "reading": self.reading.toPlainText().strip()}
+
+    def save_examination(self) -> None:
+        """Send the examination, if it has changed."""
+        form, after = self._form, self.examination.value
+        if form and after != form.after and "form" in self._scene.progress.actions:
+            self._form = form.model_copy(update={"after": after})
+            self._send(Action("form", self._form))
+
+    def _reveal(self) -> None:
+        self.save_examination()
+        self._revealed, self._scene.hidden_by_operator = True, False
+
+    def _open(self) -> None:
+        self.save_examination()
+        if report := self._scene.progress.report:
+            QDesktopServices.openUrl(QUrl.fromLocalFile(str(Path(report).resolve())))
+
+    def _sign(self) -> None:
+        self.save_examination()
+        self._signed = self._signature
+        self._send(Action("sign", self._signed))

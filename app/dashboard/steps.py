@@ -1,0 +1,81 @@
+"""The steps of a guided session: where it stands, what the step in hand found, and the way on."""
+
+from collections.abc import Callable
+
+from PyQt6.QtWidgets import QLabel, QWidget
+
+from ..session.updates import Action, Step
+from .controls import Confirmation
+from .scene import Scene
+from .style import Align, button, column, label, row, set_role, squeezable
+
+_MARKS = {"done": "✓", "failed": "✕"}
+_REVEALING = ("hearing", "calibration", "passive")
+"""Steps whose result is hidden along with the scores."""
+
+
+class Steps(QWidget):
+    def __init__(self, scene: Scene, send: Callable[[Action], None], submit_form: Callable[[], None]) -> None:
+        super().__init__()
+        self._scene, self._send, self._submit_form = scene, send, submit_form
+        self._chips: list[QLabel] = []
+        self._chip_row = row(gap=3)
+        self.repeat = button("Repeat step  (F5)", lambda: send(Action("repeat")), "F5")
+        self.next = button("", self._next, "Return", "Enter")
+        self.next.setMinimumWidth(210)
+        self._confirmation = Confirmation(scene)
+        self.found, self.remedy = label(role="found", wrap=True), label(role="remedy", wrap=True)
+        top = row((self._chip_row, 1), self.repeat, self.next)
+        self.setLayout(column(top, row((self.found, 1), (self.remedy, 1))))
+
+    def refresh(self) -> None:
+        progress, step = self._scene.progress, self._scene.step
+        self.setVisible(bool(progress.steps))
+        while len(self._chips) < len(progress.steps):
+            self._chips.append(chip := squeezable(label(role="step")))
+            chip.setAlignment(Align.AlignCenter)
+            self._chip_row.addWidget(chip, 1)
+        for place, (chip, each) in enumerate(zip(self._chips, progress.steps, strict=False), start=1):
+            chip.setText(f"{_MARKS.get(each.state, place)}  {each.title}")
+            set_role(chip, "current" if each is step else "failed" if each.state == "failed" else "step")
+        self.repeat.setEnabled("repeat" in progress.actions)
+        self.next.setEnabled("next" in progress.actions or self._takes_form)
+        self.next.setText(self._next_words(step))
+        set_role(self.next, "primary" if not self._cuts_short or self._is_asking else "")
+        found, remedy = self._result(step)
+        for line, text in ((self.found, found), (self.remedy, remedy and f"What to do: {remedy}")):
+            line.setText(text)
+            line.setVisible(bool(text))
+
+    def _result(self, step: Step | None) -> tuple[str, str]:
+        if step is None or step.key == "report":
+            return "", ""
+        if self._scene.scores_hidden and step.key in _REVEALING:
+            return step.found and "The result is hidden with the scores.", ""
+        return step.found, step.remedy
+
+    @property
+    def _takes_form(self) -> bool:
+        return self._scene.progress.current == "form" and "form" in self._scene.progress.actions
+
+    @property
+    def _cuts_short(self) -> bool:
+        """Whether going on would end trials that are still being played."""
+        step = self._scene.step
+        return step is not None and step.key in _REVEALING and step.state == "running"
+
+    @property
+    def _is_asking(self) -> bool:
+        return self._cuts_short and self._confirmation.pending
+
+    def _next_words(self, step: Step | None) -> str:
+        if self._cuts_short:
+            return "Press again to end it" if self._is_asking else "End step early  (Enter)"
+        verb = {"to do": "Start", "failed": "Go on anyway"}.get(step.state if step else "", "Next step")
+        return f"{'Next step' if self._takes_form else verb}  (Enter)"
+
+    def _next(self) -> None:
+        if self._takes_form:
+            self._submit_form()
+        elif not self._cuts_short or self._confirmation.press():
+            self._send(Action("next"))

@@ -1,0 +1,277 @@
+import math
+import os
+import signal
+import subprocess
+import sys
+import tracemalloc
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from display_rig import STATES, Desk, make_chunks, make_trial, make_trials, words
+from PIL import Image
+
+from limen.acquisition.feed import Chunk, Montage, Note
+from limen.app.dashboard.latest import headline, odds
+from limen.app.dashboard.scene import Scene
+from limen.app.dashboard.window import save_picture, show
+from limen.app.reports import palette
+from limen.app.session.updates import NOTES, Action, Fitted, Progress
+from limen.app.simulation.background import CAP
+
+SMALL = Montage(("Fz", "Cz", "Pz", "Oz"), 250)
+LIVE = Progress("Passive run", "running", planned=288, actions=frozenset({"stop", "pause", "note", "finish"}))
+PAUSED = replace(LIVE, state="paused", actions=frozenset({"resume", "note", "finish"}))
+REPLAY = Progress("Replay", "running", speed=1.0, actions=frozenset({"pause", "speed", "finish"}))
+FITTED = Fitted(STATES, 0.9)
+
+
+@pytest.fixture
+def desk():
+    with Desk() as desk:
+        yield desk
+
+
+def count_colour(pixels, colour):
+    return int((pixels == list(bytes.fromhex(colour[1:]))).all(axis=2).sum())
+
+
+def test_single_keys_stop_pause_resume_and_note(desk):
+    desk.show(SMALL, LIVE)
+    assert desk.press("Escape") == [Action("stop")]
+    assert desk.press("Space") == [Action("pause")]
+    assert [desk.press(key) for key in "OCRBNAT"] == [[Action("note", note)] for note in NOTES]
+    desk.show(PAUSED)
+    assert desk.press("Space") == [Action("resume")]
+
+
+def test_the_stop_key_works_before_the_session_has_said_anything(desk):
+    assert desk.press("Escape") == [Action("stop")]
+
+
+def test_a_replay_has_speeds_and_takes_no_notes(desk):
+    desk.show(SMALL, REPLAY)
+    assert desk.press("Plus") == [Action("speed", 2.0)]
+    assert desk.press("Minus") == [Action("speed", 0.5)]
+    assert desk.press("O") == []
+    desk.show(replace(REPLAY, speed=math.inf))
+    assert desk.press("Plus") == []
+    assert desk.press("Minus") == [Action("speed", 32.0)]
+
+
+def test_finishing_takes_two_touches_and_waits_for_the_files(desk):
+    desk.show(SMALL, LIVE)
+    finish = desk.window.controls.finish
+    assert desk.touch(finish) == []
+    desk.show(after=10)
+    assert desk.touch(finish) == []
+    assert desk.touch(finish) == [Action("finish")]
+    assert desk.window.isVisible()
+    desk.show(replace(LIVE, state="finished"))
+    assert not desk.window.isVisible()
+
+
+def test_closing_the_window_finishes_the_session_first(desk):
+    desk.show(SMALL, LIVE)
+    desk.window.close()
+    assert desk.sent == [Action("finish")] and desk.window.isVisible()
+
+
+def test_the_latest_trial_is_explained_and_provisional_until_two_states_are_shown(desk):
+    desk.show(SMALL, FITTED, LIVE, *make_chunks(SMALL, 0, 4), make_trial(2, -9.0, 3.0))
+    latest = desk.window.monitor.latest
+    assert "probability of conscious access" in words(latest) and "Provisional" in words(latest)
+    assert headline(latest.gauge.trial)[1] == "high"
+    assert desk.window.scene.prior == pytest.approx(STATES.prior(-9.0))
+    desk.show(replace(FITTED, two_states_shown=True))
+    assert "Provisional" not in words(latest)
+
+
+def test_a_trial_reads_as_a_probability_or_a_reason():
+    assert headline(make_trial(0, -5.0, 6.0)) == (">0.99", "high")
+    assert headline(make_trial(0, -9.0, 1.25))[1] == "uncertain"
+    assert headline(make_trial(0, math.nan, 6.0)) == ("–", "noise alone")
+    assert headline(make_trial(0, -9.0, 0, status="blink")) == ("–", "not scored: blink")
+    assert headline(make_trial(0, -9.0, -1.24, states=None))[0] == "−1.2"
+    assert [odds(x) for x in (0, math.log(12), -math.log(2.5), 900)] == [
+        "even",
+        "12:1 high",
+        "2.5:1 low",
+        ">99:1 high",
+    ]
+
+
+@pytest.mark.parametrize("blind", [False, True])
+def test_hidden_scores_leave_no_trace_on_the_screen(blind):
+    """Two sessions that differ only in their scores look the same, pixel for pixel."""
+    screens = []
+    for score in (-3.0, 4.0):
+        with Desk() as desk:
+            trials = [make_trial(onset, -9.0, score) for onset in (2, 5, 8)]
+            events = [trial.event for trial in trials]
+            desk.show(SMALL, FITTED, LIVE, *make_chunks(SMALL, 0, 10), *events, *trials)
+            shown = desk.pixels(desk.window)
+            desk.show(replace(LIVE, hide_scores=blind), after=0)
+            desk.press("H")
+            screens.append((shown, desk.pixels(desk.window)))
+    (low_shown, low_hidden), (high_shown, high_hidden) = screens
+    assert (low_shown != high_shown).any()
+    assert (low_hidden == high_hidden).all()
+
+
+def test_stale_data_look_stale_and_recover(desk):
+    desk.show(SMALL, FITTED, LIVE, *make_chunks(SMALL, 0, 10), make_trial(8, -5.0, 4.0))
+    chart, gauge = desk.window.traces.chart, desk.window.monitor.latest.gauge
+    assert count_colour(desk.pixels(chart), palette.ALERT) == 0
+    assert count_colour(desk.pixels(gauge), palette.HIGH) > 1000
+    desk.show(after=3)
+    assert desk.window.scene.staleness == "No EEG for 3 s"
+    assert count_colour(desk.pixels(chart), palette.ALERT) > 1000
+    assert count_colour(desk.pixels(gauge), palette.HIGH) == 0
+    desk.show(*make_chunks(SMALL, 10, 1))
+    assert not desk.window.scene.staleness and not gauge.stale
+    desk.show(*make_chunks(SMALL, 11, 20))
+    assert gauge.stale and "0:23 ago" in words(desk.window.monitor.latest)
+
+
+def test_a_paused_replay_is_not_a_lost_stream(desk):
+    desk.show(SMALL, REPLAY, *make_chunks(SMALL, 0, 3))
+    desk.show(replace(REPLAY, state="paused"))
+    desk.show(after=60)
+    assert desk.window.scene.staleness == "Replay paused"
+    desk.show(REPLAY, after=0)
+    assert desk.window.scene.staleness == ""
+
+
+def test_alerts_simulation_and_rejections_are_shown(desk):
+    trials = make_trials(12) + make_trials(8, status="no trigger")
+    alert = "<b>No EEG</b>. Check the cable. " * 8
+    desk.show(replace(SMALL, simulated=True), FITTED, replace(PAUSED, alert=alert), *trials)
+    status = desk.window.status
+    for expected in (alert, "SIMULATED", "PAUSED", "20 of 288", "8 · 40%", "no trigger"):
+        assert expected in words(status)
+    assert count_colour(desk.pixels(status), palette.ALERT) > 30_000
+    assert desk.window.size().width() == 1366 and desk.window.size().height() == 700
+
+
+def test_scrolling_strip_by_strip_draws_what_one_pass_draws():
+    chunks = make_chunks(SMALL, 0, 12, size=9)
+    with Desk() as desk:
+        desk.show(SMALL, LIVE)
+        for chunk in chunks:
+            desk.window.scene.take(chunk)
+            desk.window.traces.refresh()
+        scrolled = desk.pixels(desk.window.traces.chart)[:, 62:]
+        desk.press("Up")
+        desk.press("Down")
+        redrawn = desk.pixels(desk.window.traces.chart)[:, 62:]
+    assert (redrawn < 128).sum() > 1000
+    assert (np.abs(scrolled - redrawn) > 100).mean() < 0.001
+
+
+def test_the_head_map_names_faults_and_picks_a_channel(desk):
+    cap = Montage(CAP, 250)
+    dropped = Note(3, "channels dropped", {"names": ["O1"]})
+    desk.show(
+        cap, LIVE, *make_chunks(cap, 0, 4, flat=[CAP.index("T7")]), dropped, *make_trials(6, n_channels=64)
+    )
+    channels = desk.window.monitor.channels
+    assert all(text in words(channels) for text in ("62 of 64 good", "flat: T7", "dropped: O1"))
+    desk.touch(channels.head, channels.head.centre_of("P4"))
+    desk.show()
+    assert "µV at P4" in words(desk.window.monitor.evoked)
+
+
+@pytest.mark.parametrize(("n_channels", "sfreq"), [(4, 64), (19, 2048), (256, 250)])
+def test_any_unnamed_montage_can_be_paged_through(desk, n_channels, sfreq):
+    montage = Montage(tuple(str(n + 1) for n in range(n_channels)), sfreq, named=False)
+    chunks = make_chunks(montage, 0, 3)
+    chunks[1].data[:, 0] = np.nan
+    chunks[2].data[3, 1] = np.inf
+    trials = make_trials(6, n_channels=n_channels, status="no calibration")
+    desk.show(montage, REPLAY, *chunks, replace(chunks[3], time=4.0, after_gap=True), *trials)
+    seen = set()
+    for _ in range(4):
+        seen |= set(desk.window.traces.chart.names)
+        desk.press("PageDown")
+    assert seen == set(montage.names)
+    assert "No calibration, so no scores" in words(desk.window)
+    assert "noise (1)" in words(desk.window.monitor.evoked).replace("&nbsp;", " ")
+
+
+def test_without_a_mixture_scores_stand_in_for_probabilities(desk):
+    desk.show(SMALL, Fitted(None, 0.8), REPLAY, *make_chunks(SMALL, 0, 3), *make_trials(12, states=None))
+    assert "Score over time" in words(desk.window) and "P(high" not in words(desk.window)
+
+
+def test_a_session_without_eeg_says_so(desk):
+    desk.show(Montage((), 0), LIVE, make_trial(1, -9.0, 0, status="no EEG"))
+    assert desk.window.scene.staleness == "This session has no EEG"
+
+
+def test_memory_does_not_grow_with_the_eeg():
+    cap, scene = Montage(CAP, 250), Scene()
+    scene.take(cap)
+    data, sizes = make_chunks(cap, 0, 2.5, size=625)[0].data, []
+    tracemalloc.start()
+    for n in range(400):
+        scene.take(Chunk(data.copy(), 625 * n, 2.5 * n))
+        scene.take(make_trial(2.5 * n, -9.0, 1.0, n_channels=64))
+        if n % 200 == 199:
+            sizes.append(tracemalloc.get_traced_memory()[0])
+    tracemalloc.stop()
+    # A trial's EEG is 320 kB and its waveform 20 kB.
+    assert (sizes[1] - sizes[0]) / 200 < 1000
+
+
+def test_a_picture_is_saved_without_a_screen(tmp_path):
+    updates = [replace(SMALL, simulated=True), FITTED, *make_chunks(SMALL, 0, 30), *make_trials(12), LIVE]
+    save_picture(updates, tmp_path / "dashboard.png")
+    pixels = np.array(Image.open(tmp_path / "dashboard.png").convert("RGB"))
+    assert pixels.shape == (900, 1600, 3)
+    assert all(count_colour(pixels, colour) > 20 for colour in (palette.SIMULATED, palette.HIGH, palette.LOW))
+    with pytest.raises(OSError, match="Cannot write"):
+        save_picture([], tmp_path / "missing" / "dashboard.png")
+
+
+class Finishing:
+    def __init__(self, act):
+        self.act, self.sent, self.polls = act, [], 0
+
+    def poll(self):
+        self.polls += 1
+        if self.polls == 2:
+            self.act()
+        return [replace(LIVE, state="finished" if self.polls > 3 else "running")]
+
+    def send(self, action):
+        self.sent.append(action.name)
+
+
+@pytest.mark.timeout(60)
+def test_ctrl_c_reaches_the_callers_handler_and_ends_the_window(desk):
+    caught = []
+    before = signal.signal(signal.SIGINT, lambda *_: caught.append(True))
+    try:
+        show(Finishing(lambda: signal.raise_signal(signal.SIGINT)))
+        signal.raise_signal(signal.SIGINT)
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert len(caught) == 2
+
+
+@pytest.mark.timeout(60)
+def test_an_error_stops_the_sound_and_reaches_the_caller(desk):
+    driver = Finishing(lambda: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        show(driver)
+    assert driver.sent == ["stop"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a screen")
+def test_no_screen_is_an_error_with_a_remedy():
+    names = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+    environment = {name: value for name, value in os.environ.items() if name not in names}
+    code = "from limen.app.dashboard.window import show; show(None)"
+    result = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True)
+    assert "OSError: There is no screen for the dashboard. Add --headless" in result.stderr

@@ -1,0 +1,145 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from display_rig import STATES, Desk, make_chunks, make_trials, words
+from PyQt6.QtWidgets import QScrollArea
+
+from limen.acquisition.feed import Montage
+from limen.app.dashboard.checks import named_peaks
+from limen.app.dashboard.recent import median_spectrum
+from limen.app.session.form import Examination, Form
+from limen.app.session.updates import Action, Fitted, Progress, Step
+from limen.app.simulation.background import CAP
+
+KEYS = ("form", "signal", "hearing", "calibration", "passive", "report")
+MONTAGE = Montage(CAP, 250)
+FORM = Form(code="P-017", consent="surrogate")
+
+
+def at(key, actions, state="done", found="", remedy="", **fields):
+    steps = tuple(Step(k, k.title(), state, found, remedy) if k == key else Step(k, k.title()) for k in KEYS)
+    return Progress("Bedside", "waiting", steps=steps, current=key, actions=frozenset(actions), **fields)
+
+
+@pytest.fixture
+def desk():
+    with Desk() as desk:
+        yield desk
+
+
+def test_the_form_needs_consent_and_sound_answers(desk):
+    desk.show(at("form", {"form", "note", "pause"}, "running", patient="P-017"))
+    page, go_on = desk.window.form, desk.window.steps.next
+    assert desk.touch(go_on) == [] and "record of consent" in words(page)
+    desk.touch(page.consent.buttons["surrogate"])
+    desk.touch(page.fields["contraindication"].buttons["yes"])
+    assert desk.touch(go_on) == [] and "Do not start" in words(page)
+    desk.touch(page.fields["contraindication"].buttons["no"])
+    desk.type(page.fields["temperature"], "98.6")
+    assert desk.touch(go_on) == [] and "Temperature, °C: Give degrees Celsius" in words(page)
+
+    page.fields["temperature"].clear()
+    desk.type(page.fields["temperature"], "37,5")
+    desk.type(page.fields["cause"], "head trauma on a cart")
+    assert desk.press("Return") == [] and desk.sent == [], "typing must press no button"
+    assert not desk.window.scene.scores_hidden
+    assert desk.press("Escape") == [Action("stop")]
+    desk.touch(page.examination.choices["CRS-R", "motor"].buttons[0])
+    expected = Form(
+        code="P-017",
+        consent="surrogate",
+        contraindication="no",
+        cause="head trauma on a cart",
+        temperature=37.5,
+        before=Examination(scores={"CRS-R": {"motor": 0}}),
+    )
+    assert desk.touch(go_on) == [Action("form", expected)]
+
+
+@pytest.mark.parametrize("consent", ["patient", "simulated"])
+def test_a_form_in_force_comes_back_unchanged(desk, consent):
+    exam = Examination(scores={"FOUR": {"eye": 2}})
+    form = Form(code="A1", consent=consent, day=0, sedation="none", opioids="none", before=exam, after=exam)
+    desk.show(at("form", {"form"}, form=form))
+    assert desk.touch(desk.window.steps.next) == [Action("form", form)]
+
+
+def test_the_form_fits_a_laptop(desk):
+    desk.show(at("form", {"form"}, "running"))
+    area = desk.window.form.findChild(QScrollArea)
+    assert area.horizontalScrollBar().maximum() == area.verticalScrollBar().maximum() == 0
+
+
+def test_touches_strike_electrodes_out_and_take_them_back(desk):
+    check = at("signal", {"strike", "next", "repeat"})
+    desk.show(MONTAGE, check, *make_chunks(MONTAGE, 0, 4, flat=[0]))
+    head = desk.window.signal.head
+    assert "Flat: Fp1\nCheck the lead" in words(desk.window.signal)
+    assert desk.touch(head, head.centre_of("C4")) == [Action("strike", {"C4"})]
+    assert desk.touch(head, head.centre_of("C6")) == [Action("strike", {"C4", "C6"})]
+    desk.show(replace(check, struck=frozenset({"C4", "C6"})))
+    assert "Struck out: C4, C6" in words(desk.window.signal)
+    assert desk.touch(head, head.centre_of("C4")) == [Action("strike", {"C6"})]
+    assert desk.press("F5") == [Action("repeat")]
+    assert desk.press("Return") == [Action("next")]
+
+
+def test_the_spectrum_names_its_peaks():
+    time = np.arange(2000)[:, None] / 500
+    eeg = np.random.default_rng(0).normal(0, 5, (2000, 16))
+    assert named_peaks(*median_spectrum(eeg, 500)) == {}
+    eeg += sum(8 * np.sin(2 * np.pi * hz * time) for hz in (10, 27, 50))
+    assert set(named_peaks(*median_spectrum(eeg, 500)).values()) == {
+        "alpha 10 Hz",
+        "machine? 27 Hz",
+        "mains 50 Hz",
+    }
+
+
+def test_a_repeated_hearing_check_starts_its_averages_afresh(desk):
+    running, failed = (
+        at("hearing", {"pause"}, "running"),
+        at("hearing", {"repeat"}, "failed", "None.", "Look."),
+    )
+    desk.show(MONTAGE, running, *make_trials(24, n_channels=64, status="no calibration"), failed)
+    shown = words(desk.window).replace("&nbsp;", " ")
+    assert all(
+        text in shown for text in ("odd sounds (8)", "even sounds (12)", "alone (4)", "What to do: Look.")
+    )
+    desk.press("H")
+    assert "None." not in words(desk.window) and "sounds&nbsp;(8)" not in words(desk.window)
+    desk.press("H")
+    desk.show(running)
+    assert "The averages appear after the first sounds" in words(desk.window)
+
+
+def test_the_calibration_step_shows_held_out_scores_and_the_pattern(desk):
+    fitted = Fitted(STATES, 0.91, held_out=tuple(make_trials(24)), pattern=dict.fromkeys(CAP[1:], -2.0))
+    desk.show(MONTAGE, at("calibration", {"next"}, "running"), fitted)
+    assert all(text in words(desk.window) for text in ("Calibration's scores", "AUC 0.91", "±2.0 µV"))
+
+
+def test_a_running_step_is_not_ended_by_one_stray_key(desk):
+    desk.show(MONTAGE, at("passive", {"next"}, "running"))
+    assert desk.press("Return") == []
+    assert desk.press("Return") == [Action("next")]
+
+
+def test_the_result_waits_for_the_examination_and_the_report_is_signed(desk):
+    desk.show(
+        at("report", {"form", "sign"}, found="No auditory response detected", form=FORM, report="r.html")
+    )
+    page = desk.window.report
+    assert "No auditory response" not in words(desk.window)
+    desk.touch(page.examination.choices["FOUR", "eye"].buttons[3])
+    after = FORM.model_copy(update={"after": Examination(scores={"FOUR": {"eye": 3}})})
+    assert desk.touch(page.reveal) == [Action("form", after)]
+    assert "No auditory response" in words(desk.window)
+    assert desk.touch(page.sign) == []
+    desk.type(page.reading, "Slow background.")
+    desk.type(page.by, "S-12")
+    assert desk.touch(page.sign) == [Action("sign", {"by": "S-12", "reading": "Slow background."})]
+    desk.touch(page.examination.choices["FOUR", "eye"].buttons[4])
+    desk.window.close()
+    assert [action.name for action in desk.sent[-2:]] == ["form", "finish"]
