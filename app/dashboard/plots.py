@@ -212,7 +212,9 @@ class EvokedPlot(Panel):
         reason = HIDDEN if scene.scores_hidden else "" if averages and channels else "No usable trial yet"
         if self.cover(reason) or montage is None:
             return
-        channel = montage.names.index(scene.chosen) if scene.chosen else channels[0]
+        pattern = (scene.fitted.pattern if scene.fitted else None) or {}
+        strongest = max(channels, key=lambda channel: abs(pattern.get(montage.names[channel], 0)))
+        channel = montage.names.index(scene.chosen) if scene.chosen else strongest
         self.caption.setText(f"µV at {montage.names[channel]}, {reference(montage)}")
         for curve in self._curves:
             self._plot.removeItem(curve)

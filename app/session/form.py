@@ -118,7 +118,7 @@ class Form(BaseModel):
         """Numbers come as typed, perhaps with a decimal comma."""
         if not isinstance(value, str):
             return value
-        return None if value.strip().lower() in ("", UNKNOWN) else value.replace(",", ".").strip()
+        return None if value.strip().lower() in ("", "?", UNKNOWN) else value.replace(",", ".").strip()
 
     @field_validator("day")
     @classmethod
@@ -172,13 +172,14 @@ class Form(BaseModel):
         }[self.sedation]
         return f"{state}." if self.sedatives == UNKNOWN else f"{state}: {self.sedatives}"
 
-    def rows(self) -> dict[str, str]:
-        """Every answer in words, by its label."""
+    def answers(self) -> dict[str, str]:
+        """Every answer but the examinations in words, by its label."""
         answers = {**dict(self), "consent": CONSENTS[self.consent]}
-        rows = {
+        return {
             label: UNKNOWN if answers[key] is None else str(answers[key]) for key, label in LABELS.items()
         }
-        for scale in SCALES:
-            rows[f"{scale} before"] = self.before.describe(scale)
-            rows[f"{scale} after"] = self.after.describe(scale)
-        return rows
+
+    def examinations(self) -> dict[str, str]:
+        """Each scale's scores in words, before and after."""
+        times = {"before": self.before, "after": self.after}
+        return {f"{scale} {when}": exam.describe(scale) for scale in SCALES for when, exam in times.items()}
