@@ -93,9 +93,9 @@ class Assembler:
             if owner := self.timeline if packet.stream == self._stream else self.streams.get(packet.stream):
                 owner.offsets.add(packet.time, packet.value)
         elif isinstance(packet, Samples) and packet.stream in self.streams:
-            for message in self.streams[packet.stream].push(
-                packet.values, packet.stamps, self.timeline.received
-            ):
+            stream = self.streams[packet.stream]
+            for message in stream.decode(packet.values, packet.stamps, self.timeline.received):
+                stream.unsynchronised.append(message)
                 entry = message.content
                 if isinstance(entry, dict) and self._listed is None:
                     self._matcher.has_records |= entry["kind"] == "trial" and STAMP_IS_ONSET not in entry
@@ -161,9 +161,9 @@ class Assembler:
         items: list[Item] = []
         if not self._foreseen:
             # A note must not wait for EEG: it may be the one that says the EEG has stopped.
-            items += [_note(m, self.timeline.time_of(m.moment)) for m in stream.waiting if _is_note(m)]
+            items += [m.note(self.timeline.time_of(m.moment)) for m in stream.waiting if m.is_note]
             if items:
-                stream.waiting = deque(message for message in stream.waiting if not _is_note(message))
+                stream.waiting = deque(message for message in stream.waiting if not message.is_note)
         while stream.waiting:
             message, fault = stream.waiting[0], None
             place = self.timeline.place(message.moment, message.lap)
@@ -180,13 +180,13 @@ class Assembler:
                 place = Place(time, math.nan)
             if isinstance(message.content, str):
                 label, anchor, value = split_marker(message.content)
-                if anchor and (column := self._anchors[anchor]) is not None and not math.isnan(place.sample):
+                if anchor and (column := self._anchors[anchor]) is not None:
                     if self.timeline.now < place.time + _ANCHOR_WINDOW and not final:
                         break
                     place = self._anchored(place, column, value)
                 self._matcher.add(Marker(place, label, fault=fault))
-            elif _is_note(message):
-                items.append(_note(message, place.time))
+            elif message.is_note:
+                items.append(message.note(place.time))
             elif self._listed is None:
                 self._matcher.add(TrialRecord(place, message.content, fault))
             stream.waiting.popleft()
@@ -194,12 +194,10 @@ class Assembler:
 
     def _anchored(self, place: Place, column: int, value: int) -> Place:
         """The sample near `place` at which a channel holds `value`, or else `place` itself."""
-        reach = _ANCHOR_WINDOW * self._sfreq
         for start, values in self._recent:
-            if start - reach <= place.sample <= start + len(values) + reach:
-                for index in (start + np.flatnonzero(values[:, column] == value)).tolist():
-                    if abs(index - place.sample) < reach:
-                        return self.timeline.at_sample(index)
+            for index in (start + np.flatnonzero(values[:, column] == value)).tolist():
+                if abs((found := self.timeline.at_sample(index)).time - place.time) < _ANCHOR_WINDOW:
+                    return found
         return place
 
     def _warn_of_clock(self, stream: MarkerStream, message: Message, time: float) -> list[Item]:
@@ -221,12 +219,3 @@ class Assembler:
         self._first_second = None
         text = amplitude_warning(np.concatenate(gathered)[:count])
         return [Note(0.0, ALERT, {"text": text})] if text else []
-
-
-def _is_note(message: Message) -> bool:
-    return isinstance(message.content, dict) and message.content["kind"] != "trial"
-
-
-def _note(message: Message, time: float) -> Note:
-    fields = dict(message.content) if isinstance(message.content, dict) else {}
-    return Note(time, fields.pop("kind"), fields)

@@ -16,6 +16,9 @@ from .feed import MARKER, Chunk, Event, Item, Montage, Note
 if TYPE_CHECKING:
     import mne
 
+SIMULATED = "simulated"
+"""Marks simulated data in formats other than XDF, as the description of a FIF file or as a comment."""
+
 _VALUES_A_READ = 2**18
 
 
@@ -64,7 +67,7 @@ class Recording(ABC):
             elif item.kind == MARKER and "sample" in item.fields:
                 marks.append((item.fields["sample"] / sfreq, 0.0, item.fields["label"]))
         info = mne.create_info(list(self.montage.names), sfreq, "eeg")
-        info["description"] = "simulated" if self.montage.simulated else None
+        info["description"] = SIMULATED if self.montage.simulated else None
         raw = mne.io.RawArray(np.hstack(parts), info, verbose="error")
         if marks:
             raw.set_annotations(mne.Annotations(*zip(*marks, strict=True)), verbose="error")

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from .assembler import Assembler
 from .feed import Item, Montage
+from .log_only import NO_CHANNELS, LogAssembler
 from .triggers import Codes
 from .xdf import Opened, Packet
 from .xdf_reader import XdfReader
@@ -12,7 +13,8 @@ from .xdf_reader import XdfReader
 class Follower:
     """Gives what a replay of the finished file will give, as soon as it is written.
 
-    The first stream that holds EEG is the amplifier. The file need not exist yet.
+    The first stream that holds EEG is the amplifier; a log that comes first means that there is none. The
+    file need not exist yet.
     """
 
     def __init__(self, path: Path, codes: Codes | None) -> None:
@@ -21,7 +23,7 @@ class Follower:
         """None until the amplifier's header has been read."""
         self._codes = codes
         self._reader: XdfReader | None = None
-        self._assembler: Assembler | None = None
+        self._assembler: Assembler | LogAssembler | None = None
         self._early: list[Packet] = []
 
     def poll(self) -> list[Item]:
@@ -52,8 +54,13 @@ class Follower:
         if self._assembler is not None:
             return self._assembler.push(packet)
         self._early.append(packet)
-        if not (isinstance(packet, Opened) and packet.header.holds_eeg):
+        if not isinstance(packet, Opened):
             return []
-        self._assembler = Assembler(packet.stream, packet.header, self._codes)
-        self.montage = packet.header.layout.montage
+        if packet.header.holds_eeg:
+            self._assembler = Assembler(packet.stream, packet.header, self._codes)
+            self.montage = packet.header.layout.montage
+        elif packet.header.log_version and self._reader and self._reader.own:
+            self._assembler, self.montage = LogAssembler(packet.stream, packet.header), NO_CHANNELS
+        else:
+            return []
         return [item for early in self._early for item in self._assembler.push(early)]

@@ -148,15 +148,16 @@ def _add_fields(parent: ElementTree.Element, **fields: object) -> None:
             ElementTree.SubElement(parent, tag).text = str(value)
 
 
-def log_header(eeg: StreamHeader) -> StreamHeader:
-    """The header of the log that goes with an EEG stream."""
+def log_header(eeg: StreamHeader | None) -> StreamHeader:
+    """The header of the log that goes with an EEG stream, or of a session without one."""
+    name = eeg.name if eeg else "Limen"
     return StreamHeader(
-        f"{eeg.name} log",
+        f"{name} log",
         "Markers",
         ("entry",),
         format="string",
-        source_id=OWN_SOURCE + eeg.name,
-        simulated=eeg.simulated,
+        source_id=OWN_SOURCE + name,
+        simulated=bool(eeg and eeg.simulated),
         log_version=LOG_VERSION,
     )
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .feed import Event
+from .feed import ALERT, Event, Note
 from .header import LOG_VERSION, StreamHeader
 from .offsets import Offsets
 
@@ -25,6 +25,14 @@ class Message:
     """On the recorder's clock."""
     lap: int = 0
 
+    @property
+    def is_note(self) -> bool:
+        return isinstance(self.content, dict) and self.content["kind"] != "trial"
+
+    def note(self, time: float) -> Note:
+        fields = dict(self.content) if isinstance(self.content, dict) else {}
+        return Note(time, fields.pop("kind"), fields)
+
 
 class MarkerStream:
     """The messages of one stream that are not yet placed in the EEG. Their stamps are never smoothed."""
@@ -38,15 +46,13 @@ class MarkerStream:
         self.waiting: deque[Message] = deque()
         self._last: tuple[str, float] = ("", -math.inf)
 
-    def push(self, values: np.ndarray, stamps: np.ndarray, arrival: int) -> list[Message]:
-        messages = [
+    def decode(self, values: np.ndarray, stamps: np.ndarray, arrival: int) -> list[Message]:
+        return [
             Message(content, stamp, arrival)
             for row, stamp in zip(values.tolist(), stamps.tolist(), strict=True)
             if abs(stamp) < 1e12
             for content in self._contents(row, stamp)
         ]
-        self.unsynchronised += messages
-        return messages
 
     def synchronise(self, overdue: float) -> None:
         """Move messages to `waiting`. Those that came before sample `overdue` wait for no clock offset."""
@@ -90,5 +96,5 @@ def _entry(text: str) -> dict[str, Any]:
             for trial in entry["codes"].values():
                 Event.of(trial, 0.0, 0.0)
     except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError):
-        return {"kind": "alert", "text": "An entry of the log is damaged, and was skipped."}
+        return {"kind": ALERT, "text": "An entry of the log is damaged, and was skipped."}
     return entry

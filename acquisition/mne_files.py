@@ -9,7 +9,7 @@ from pathlib import Path
 import mne
 import numpy as np
 
-from .base import SampledRecording
+from .base import SIMULATED, SampledRecording
 from .channels import Layout, lay_out
 from .feed import MARKER, NO_EEG, Event, Note
 from .trial_tables import read_events
@@ -33,7 +33,8 @@ _HEADERS = {".eeg": ".vhdr", ".dat": ".vhdr", ".vmrk": ".vhdr", ".fdt": ".set"}
 def open_mne(path: Path, events: Path | None, codes: Codes | None) -> SampledRecording:
     raw, notices = _read_raw(path)
     sfreq, n_samples = raw.info["sfreq"], int(raw.n_times)
-    layout = lay_out(raw.ch_names, raw.get_channel_types(), sfreq, raw.info["description"] == "simulated")
+    simulated = raw.info["description"] == SIMULATED or f"Comment/{SIMULATED}" in raw.annotations.description
+    layout = lay_out(raw.ch_names, raw.get_channel_types(), sfreq, simulated)
     if not layout.eeg:
         raise ValueError(f"{path} has no EEG channels, only {', '.join(layout.others)}.")
     if n_samples < 2:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from time import sleep
 from typing import TYPE_CHECKING, Any
 
 from .header import log_header
@@ -18,7 +19,8 @@ _OFFSET_INTERVAL = 1.0
 class Recorder:
     """Records `sources`, the amplifier first. `clock` is the one that their offsets and the log refer to.
 
-    With `codes`, that table is stored in the log, so that the recording needs no side file.
+    With `codes`, that table is stored in the log, so that the recording needs no side file. Without
+    sources, the file holds the log alone.
     """
 
     def __init__(
@@ -39,7 +41,7 @@ class Recorder:
         self._measured = -math.inf
         for source in sources:
             self.add(source)
-        self._log = self._writer.add_stream(log_header(sources[0].header))
+        self._log = self._writer.add_stream(log_header(sources[0].header if sources else None))
         self._measure_offsets()
         if meanings is not None:
             self.log(clock(), {"kind": "codes", "codes": meanings})
@@ -52,6 +54,9 @@ class Recorder:
 
     def step(self, timeout: float) -> int:
         """Wait up to `timeout` s for EEG, and write all that has come. Returns the number of EEG samples."""
+        if not self._sources:
+            sleep(timeout)
+            return 0
         stream, amplifier = self._sources[0]
         samples, stamps = amplifier.pull(timeout)
         if len(stamps):

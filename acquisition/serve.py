@@ -23,7 +23,7 @@ from .outlet import LogOutlet, Outlet
 
 log = logging.getLogger(__name__)
 
-END_OF_STREAM = "end of stream"
+END_OF_STREAM = "end"
 """The kind of the note that follows the last sample."""
 MAX_SPEED = 100.0
 

@@ -42,7 +42,7 @@ def summarise(recording: Recording) -> dict[str, Any]:
     return {
         "channels": list(recording.montage.names),
         "other_channels": list(recording.other_channels),
-        "sampling_rate": recording.montage.sfreq,
+        "sampling_rate": recording.montage.sfreq if recording.montage.names else None,
         "effective_rate": round((samples - 1) / recorded, 4) if recorded > 0 else None,
         "samples": samples,
         "duration_s": round(end, 6),

@@ -10,6 +10,7 @@ from .assembler import Assembler
 from .base import Recording
 from .feed import Event, Item
 from .header import OWN_SOURCE, StreamHeader, eeg_candidates
+from .log_only import NO_CHANNELS, LogAssembler
 from .marker_streams import MarkerStream
 from .offsets import Offsets
 from .triggers import Codes, marker_key, split_marker
@@ -66,10 +67,13 @@ class XdfRecording(Recording):
         self._damage: list[Damage] = []
         reader = XdfReader(path)
         self._survey(reader)
-        self._own = reader.own
-        self._eeg = self._choose(stream)
+        self._own, self.started = reader.own, reader.started
+        first = next(iter(self._streams.values()), None)
+        self._log_only = self._own and len(self._streams) == 1 and bool(first and first.header.log_version)
+        self._eeg = first if first and self._log_only else self._choose(stream)
         self.header = self._eeg.header
-        self.montage, self.other_channels = self.header.layout.montage, self.header.layout.others
+        self.montage = NO_CHANNELS if self._log_only else self.header.layout.montage
+        self.other_channels = self.header.layout.others
         stretches = self._eeg.synchronised() or [(0.0, 0.0)]
         self._span = (min(first for first, _ in stretches), max(last for _, last in stretches))
         self.duration = max(
@@ -80,12 +84,16 @@ class XdfRecording(Recording):
             from .trial_tables import read_events
 
             self._events = read_events(events, self.duration, self.montage.sfreq)
-        self.notices = (*self._check_marker_clocks(), *self._notices(reader.cut_short))
+        if not self._log_only:
+            self.notices = (*self._check_marker_clocks(), *self._notices(reader.cut_short))
 
     def _items(self) -> Iterator[Item]:
-        assembler = Assembler(self._eeg.number, self.header, self._codes, self._events)
-        if not self._own:
-            assembler.foresee(self._others)
+        if self._log_only:
+            assembler = LogAssembler(self._eeg.number, self.header)
+        else:
+            assembler = Assembler(self._eeg.number, self.header, self._codes, self._events)
+            if not self._own:
+                assembler.foresee(self._others)
         for packet in XdfReader(self._path).packets():
             # A file may hold a whole stream in one chunk, which must not be converted all at once.
             if isinstance(packet, Samples) and len(packet.stamps) > (step := 2**13):
@@ -177,15 +185,13 @@ class XdfRecording(Recording):
             yield f"{problem} They are left out."
 
     def _defines_trials(self, stream: _Stream) -> bool:
-        reader = MarkerStream(stream.header)
-        for packet in self._others:
-            if isinstance(packet, Samples) and packet.stream == stream.number:
-                reader.push(packet.values, packet.stamps, 0)
+        decode = MarkerStream(stream.header).decode
+        packets = (p for p in self._others if isinstance(p, Samples) and p.stream == stream.number)
         return any(
             content["kind"] == "trial"
             if isinstance(content, dict)
             else self._codes is None or marker_key(split_marker(content)[0]) in self._codes
-            for content in (message.content for message in reader.unsynchronised)
+            for content in (message.content for p in packets for message in decode(p.values, p.stamps, 0))
         )
 
     def _notices(self, cut_short: bool) -> Iterator[str]:

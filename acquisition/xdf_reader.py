@@ -27,6 +27,8 @@ class XdfReader:
         self.path = Path(path)
         self.own = False
         """Whether Limen wrote the file; known after the first read."""
+        self.started = ""
+        """The date and time in the file's header, if it has one."""
         self.cut_short = False
         """Whether the file ends inside a chunk; known after `packets`."""
         self._file = self.path.open("rb", buffering=0)
@@ -137,6 +139,8 @@ class XdfReader:
         return parser
 
     def _file_header(self, content: bytes) -> None:
+        if started := re.search(rb"<datetime>([\w:+.-]+)<", content):
+            self.started = started[1].decode()
         if version := re.search(rb"<limen_format>(\d{1,9})<", content):
             if int(version[1]) > FORMAT_VERSION:
                 raise ValueError(f"{self.path} was written by a newer Limen. Update this one.")

@@ -35,11 +35,12 @@ def run(args: argparse.Namespace) -> None:
 
 def _rows(summary: dict[str, Any]) -> dict[str, str]:
     gaps = [f"{gap['duration_s']:.3f} s at {gap['onset_s']:.3f} s" for gap in summary["gaps"]]
+    rates = "{sampling_rate:g} Hz nominal, {effective_rate:g} Hz measured"
     return {
         "Simulated": "yes; this is no person's EEG" if summary["simulated"] else "",
         "EEG channels": f"{len(summary['channels'])}: {' '.join(summary['channels'])}",
         "Other channels": ", ".join(summary["other_channels"]),
-        "Sampling rate": f"{summary['sampling_rate']:g} Hz nominal, {summary['effective_rate']} Hz measured",
+        "Sampling rate": rates.format(**summary) if summary["effective_rate"] else "",
         "Duration": f"{summary['duration_s']:.3f} s, {summary['samples']} samples",
         "Gaps": _listed(len(gaps), gaps),
         "Markers": _counted(summary["markers"]),
