@@ -9,6 +9,9 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
 settings.load_profile("seeded")
 
+# Tests find only the streams that they start themselves.
+os.environ["LIMEN_LSL_SESSION"] = f"tests-{os.getpid()}"
+
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 

@@ -1,6 +1,19 @@
 """The folder that a session or an analysis leaves."""
 
+import itertools
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
+
+from ...acquisition.xdf_files import XdfRecording
+
+CALIBRATION = "calibration.npz"
+TRIALS = "trials.tsv"
+REPORT = "report.html"
+FINDING = "finding.json"
+FORM = "form.json"
+PICTURE = "dashboard.png"
 
 
 def new_folder(path: Path, overwrite: bool = False) -> Path:
@@ -12,3 +25,41 @@ def new_folder(path: Path, overwrite: bool = False) -> Path:
     path.mkdir(mode=0o700, parents=True, exist_ok=True)
     path.chmod(0o700)
     return path
+
+
+def default_folder(name: str, patient: str | None = None) -> Path:
+    """A new name in the current folder."""
+    return Path("-".join(filter(None, ["limen", name, patient, f"{datetime.now():%Y%m%d-%H%M%S}"])))
+
+
+def next_recording(folder: Path) -> Path:
+    """`recording.xdf`, and for each resumption `recording-2.xdf` and so on."""
+    return next(path for path in _recording_paths(folder) if not path.exists())
+
+
+def open_own(path: Path) -> XdfRecording:
+    """One of the session's own recordings. That it is still being written is no cause for a warning."""
+    return XdfRecording(path, events=None, codes=None, stream=None)
+
+
+def recordings_in(folder: Path) -> list[Path]:
+    """A session's recordings in order, without any that a fault left too short to open."""
+    found = []
+    for path in itertools.takewhile(Path.exists, _recording_paths(folder)):
+        with suppress(ValueError):
+            open_own(path)
+            found.append(path)
+    return found
+
+
+def clear_results(folder: Path, recordings_too: bool) -> None:
+    """Remove what Limen wrote here before, so that no old result stands beside new ones."""
+    names = (TRIALS, REPORT, FINDING, FORM, PICTURE)
+    old = list(itertools.takewhile(Path.exists, _recording_paths(folder))) if recordings_too else []
+    for path in (*old, *(folder / name for name in names)):
+        path.unlink(missing_ok=True)
+
+
+def _recording_paths(folder: Path) -> Iterator[Path]:
+    yield folder / "recording.xdf"
+    yield from (folder / f"recording-{number}.xdf" for number in itertools.count(2))

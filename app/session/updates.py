@@ -1,11 +1,15 @@
 """What passes between a session or a replay and whatever displays it."""
 
-from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from ...acquisition.feed import Chunk, Event, Montage, Note
 from ...decoder.trial import ScoredTrial
 from ...models.states import States
+from .form import Form
+
+if TYPE_CHECKING:
+    from ...calibration.file import Calibration
 
 NOTES = ("eyes open", "eyes closed", "roused", "bolus", "care", "alarm", "talking")
 
@@ -19,6 +23,20 @@ class Fitted:
     auc: float
     two_states_shown: bool = False
     """Until a finding has shown two states in this person, probabilities are provisional."""
+    held_out: tuple[ScoredTrial, ...] = ()
+    """The trials that it learnt from, each scored out of sample, without waveforms."""
+    pattern: dict[str, float] | None = None
+    """The late response by channel, µV."""
+
+    @classmethod
+    def of(cls, calibration: "Calibration") -> "Fitted":
+        return cls(
+            calibration.states,
+            calibration.auc,
+            calibration.two_states_shown,
+            tuple(replace(trial, waveform=None) for trial in calibration.held_out),
+            dict(zip(calibration.montage.names, calibration.pattern.tolist(), strict=True)),
+        )
 
 
 @dataclass(frozen=True)
@@ -58,6 +76,9 @@ class Progress:
     """Electrodes that the operator has struck out."""
     hide_scores: bool = False
     """The operator must stay blind, as in neurofeedback with a sham arm."""
+    patient: str = ""
+    """The study code, where the command line has fixed it."""
+    form: Form | None = None
     report: str | None = None
     """Path of the report, once it is written."""
 
@@ -77,7 +98,7 @@ class Action:
     """
 
     name: str
-    value: Any = field(default=None)
+    value: Any = None
 
 
 Update = Montage | Chunk | Event | Note | ScoredTrial | Fitted | Progress

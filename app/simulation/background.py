@@ -17,7 +17,7 @@ CAP = tuple(
     PO7 PO3 POz PO4 PO8 O1 Oz O2""".split()  # noqa: SIM905
 )
 SFREQ = 500.0
-SAMPLE_SECONDS = 90.0
+SAMPLE_SECONDS = 60
 BLINKS_PER_SECOND = 0.12
 BLINK_UV = 110.0
 
@@ -42,14 +42,19 @@ def blink(positions: np.ndarray, times: np.ndarray) -> np.ndarray:
     return BLINK_UV * np.outer(closing**3 * np.exp(3 * (1 - closing)), patch(positions, 0, 1.15, 0.45))
 
 
-def synthetic(seed: int, names: tuple[str, ...] = CAP, sfreq: float = SFREQ) -> Background:
-    """Spatially correlated 1/f noise that waxes and wanes, with alpha, blinks, sensor noise and 50 Hz mains."""
-    pieces = _synthetic_seconds(np.random.default_rng([seed, 2]), scalp_positions(names), sfreq)
-    sample = np.concatenate([next(pieces) for _ in range(round(SAMPLE_SECONDS))])
-    return Background(Montage(names, sfreq, simulated=True), pieces, sample)
+def synthetic(seed: int, sitting: int, names: tuple[str, ...], sfreq: float) -> Background:
+    """Spatially correlated 1/f noise that waxes and wanes, with alpha, blinks, sensor noise and mains."""
+    anatomy, positions = [seed, 2], scalp_positions(names)
+    sample = itertools.islice(_seconds(anatomy, [*anatomy, 1], positions, sfreq), SAMPLE_SECONDS)
+    pieces = _seconds(anatomy, [*anatomy, 2, sitting], positions, sfreq)
+    return Background(Montage(names, sfreq, simulated=True), pieces, np.concatenate(list(sample)))
 
 
-def _synthetic_seconds(rng: np.random.Generator, positions: np.ndarray, sfreq: float) -> Iterator[np.ndarray]:
+def _seconds(
+    anatomy: list[int], noise: list[int], positions: np.ndarray, sfreq: float
+) -> Iterator[np.ndarray]:
+    """`anatomy` seeds where the sources lie, and `noise` what they do."""
+    rng = np.random.default_rng(anatomy)
     n_channels, n_samples = len(positions), round(sfreq)
     positions = np.where(np.isnan(positions), rng.uniform(-0.7, 0.7, positions.shape), positions)
     widths = rng.uniform(0.15, 0.7, 96)
@@ -58,6 +63,7 @@ def _synthetic_seconds(rng: np.random.Generator, positions: np.ndarray, sfreq: f
     alpha_maps = 7 * np.array([patch(positions, x, -0.7, 0.4) for x in (-0.35, 0, 0.35)])
     mains = rng.lognormal(0.3, 0.4, n_channels)
 
+    rng = np.random.default_rng(noise)
     # Poles and zeros that alternate at equal ratios give power that falls as 1/f between them.
     poles = np.array([0.25, 2.5, 25.0])
     pink = signal.zpk2sos(
@@ -96,16 +102,15 @@ class _FilteredNoise:
         return self._scale * filtered.T
 
 
-def borrowed(recording: Recording, seed: int) -> Background:
+def borrowed(recording: Recording, seed: int, sitting: int) -> Background:
     """A real recording, looped, from a seeded starting point."""
     chunks = [item.data for item in recording.items() if isinstance(item, Chunk)]
     sfreq = recording.montage.sfreq
     if sum(map(len, chunks)) < SAMPLE_SECONDS * sfreq:
-        raise ValueError(
-            f"A background needs at least {SAMPLE_SECONDS:.0f} s of EEG. Use a longer recording."
-        )
+        raise ValueError(f"A background needs at least {SAMPLE_SECONDS} s of EEG. Use a longer recording.")
     data = np.concatenate(chunks)
     data = data - np.median(data, axis=0)
-    data = np.roll(data, -np.random.default_rng([seed, 2]).integers(len(data)), axis=0)
+    sample = data[: round(600 * sfreq)]
+    data = np.roll(data, -np.random.default_rng([seed, 2, sitting]).integers(len(data)), axis=0)
     pieces = itertools.cycle(np.array_split(data, int(len(data) / sfreq)))
-    return Background(replace(recording.montage, simulated=True), pieces, data[: round(600 * sfreq)])
+    return Background(replace(recording.montage, simulated=True), pieces, sample)

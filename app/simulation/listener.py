@@ -36,12 +36,12 @@ class Percept:
 class Listener:
     """A seeded patient of one of the `KINDS`, with a threshold in dB SNR."""
 
-    def __init__(self, kind: str = "two-state", seed: int = 0, threshold: float | None = None) -> None:
+    def __init__(self, kind: str, seed: int, threshold: float | None, sitting: int) -> None:
         if kind not in KINDS:
             raise ValueError(f"There is no simulated patient {kind!r}. Choose from {', '.join(KINDS)}.")
         self.kind = kind
-        self._rng = np.random.default_rng([seed, 1])
-        usual = float(self._rng.uniform(-10, -8))
+        self._rng = np.random.default_rng([seed, 1, sitting + 1])
+        usual = float(np.random.default_rng([seed, 1]).uniform(-10, -8))
         self.threshold = usual if threshold is None else threshold
         self._phase = self._rng.uniform(0, 2 * np.pi)
         self._learnt = 0.0

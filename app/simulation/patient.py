@@ -21,11 +21,16 @@ class Patient:
     """A real recording to use in place of made-up EEG. It sets the channels and the sampling rate."""
     names: tuple[str, ...] = CAP
     sfreq: float = SFREQ
+    sitting: int = 0
+    """Another number gives the same person on another occasion, with new noise and new luck."""
 
     def listener(self) -> Listener:
-        return Listener(self.kind, self.seed, self.threshold)
+        return Listener(self.kind, self.seed, self.threshold, self.sitting)
 
     def head(self) -> Head:
         real = open_recording(self.background) if isinstance(self.background, Path) else self.background
-        background = borrowed(real, self.seed) if real else synthetic(self.seed, self.names, self.sfreq)
+        if real:
+            background = borrowed(real, self.seed, self.sitting)
+        else:
+            background = synthetic(self.seed, self.sitting, self.names, self.sfreq)
         return Head(background, self.seed, self.strength)

@@ -34,7 +34,7 @@ class Sitting:
 
     def __init__(self, patient: Patient, interval: tuple[float, float] = (2.0, 3.0)) -> None:
         self._listener, self._head = patient.listener(), patient.head()
-        self._rng = np.random.default_rng([patient.seed, 4])
+        self._rng = np.random.default_rng([patient.seed, 4, patient.sitting])
         self._interval = interval
         self._eeg = np.zeros((0, len(self._head.montage.names)), np.float32)
         self._events: list[Event] = []

@@ -1,0 +1,142 @@
+"""Attending to a session or a replay until it ends: in the dashboard, or in the terminal."""
+
+import logging
+import math
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from tqdm import tqdm
+from tqdm.contrib.logging import logging_redirect_tqdm
+
+from ...acquisition.feed import Note
+from ...decoder.trial import SCORED, ScoredTrial
+from .updates import Action, Driver, Progress, Update
+
+log = logging.getLogger(__name__)
+
+OnTrial = Callable[[ScoredTrial], None]
+_POLL = 0.005
+_SAID = ("alert", "step", "plan", "channels dropped")
+
+
+def has_screen() -> bool:
+    return sys.platform != "linux" or any(
+        map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))
+    )
+
+
+def require_screen() -> None:
+    if not has_screen():
+        raise OSError("There is no screen for the dashboard. Add --headless, or set DISPLAY.")
+
+
+class Tapped:
+    """A driver that also hands each trial to a caller's function."""
+
+    def __init__(self, driver: Driver, on_trial: OnTrial) -> None:
+        self._driver, self._on_trial, self.send = driver, on_trial, driver.send
+
+    def poll(self) -> list[Update]:
+        updates = self._driver.poll()
+        for update in updates:
+            if isinstance(update, ScoredTrial):
+                self._on_trial(update)
+        return updates
+
+
+@contextmanager
+def finishing_on_signals(driver: Driver) -> Iterator[None]:
+    """Ctrl-C stops the sound and ends the session in order, however often it is pressed."""
+
+    def finish(*_: object) -> None:
+        driver.send(Action("stop"))
+        driver.send(Action("finish"))
+
+    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    before = {number: signal.signal(number, finish) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def show_window(driver: Driver) -> None:
+    from ..dashboard.window import show
+
+    show(driver)
+
+
+class Terminal:
+    """A progress bar and, in real time, a line a trial. Where there is a keyboard, Enter stops the sound."""
+
+    def __init__(self, driver: Driver, real_time: bool, resumes_itself: bool) -> None:
+        self._driver, self._real_time, self._resumes_itself = driver, real_time, resumes_itself
+        self._keyboard = real_time and sys.stdin is not None and sys.stdin.isatty()
+        self._progress = Progress("", "starting")
+        self._n_trials = 0
+        self._alerts: set[str] = set()
+
+    def attend(self) -> None:
+        if self._keyboard:
+            log.info("Enter stops the sound, and resumes. Ctrl-C ends the session and saves it.")
+            threading.Thread(target=self._read_keys, daemon=True).start()
+        with (
+            tqdm(unit="trial", disable=None, leave=False) as bar,
+            logging_redirect_tqdm([logging.getLogger("limen")]),
+        ):
+            while self._progress.state != "finished":
+                for update in self._driver.poll():
+                    self._take(update)
+                bar.total = self._progress.planned
+                bar.update(self._n_trials - bar.n)
+                time.sleep(_POLL)
+
+    def _read_keys(self) -> None:
+        # Not through sys.stdin, whose lock a waiting thread would hold at the interpreter's exit.
+        while os.read(sys.stdin.fileno(), 1024) and self._progress.state != "finished":
+            self._driver.send(Action("resume" if "resume" in self._progress.actions else "stop"))
+
+    def _take(self, update: Update) -> None:
+        match update:
+            case ScoredTrial():
+                self._n_trials += 1
+                if self._real_time:
+                    log.info("%4d  %s", self._n_trials, _in_words(update, self._progress.hide_scores))
+            case Note(kind=kind, fields={"text": text}) if kind in _SAID and text not in self._alerts:
+                log.info("%s", text)
+            case Progress():
+                self._take_progress(update)
+
+    def _take_progress(self, progress: Progress) -> None:
+        before, self._progress = self._progress, progress
+        if progress.state == "finished":
+            return
+        if progress.alert and progress.alert != before.alert:
+            self._alerts.add(progress.alert)
+            log.warning("%s", progress.alert)
+        if progress.message and progress.message != before.message and not progress.steps:
+            log.info("%s", progress.message)
+        if "resume" in progress.actions and "resume" not in before.actions:
+            if self._keyboard:
+                log.info("Paused. Press Enter to resume.")
+            elif not self._resumes_itself:
+                self._driver.send(Action("finish"))
+
+
+def _in_words(trial: ScoredTrial, blind: bool) -> str:
+    event = trial.event
+    level = "" if math.isnan(event.snr_db) else f"{event.snr_db:+.1f} dB"
+    if blind or trial.status != SCORED:
+        result = trial.status
+    elif math.isnan(trial.p_high):
+        result = f"score {trial.score:+5.2f}"
+    else:
+        evidence = f"evidence {trial.log_bf:+6.2f} nats"
+        result = f"score {trial.score:+5.2f}   {evidence}   P(high state) {trial.p_high:.2f}"
+    return f"{event.trial_type:<7}{level:>9}   {result}"

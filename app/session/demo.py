@@ -1,0 +1,67 @@
+"""The demo: a passive session with the simulated patient."""
+
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+
+from ...acquisition.feed import Chunk, Event
+from ...acquisition.recording import open_recording
+from ...decoder.trial import ScoredTrial
+from ...stimulus.protocol import load_protocol
+from .attend import has_screen
+from .folder import PICTURE, default_folder, recordings_in
+from .results import Results
+from .run import run
+from .updates import Fitted, Progress, Update
+
+log = logging.getLogger(__name__)
+
+
+def demo(
+    output: str | Path | None = None,
+    *,
+    trials: int = 48,
+    seed: int = 0,
+    headless: bool = False,
+    audible: bool = False,
+    overwrite: bool = False,
+) -> Results:
+    """Calibrate a simulated patient, then score it live over LSL and a serial line.
+
+    Without a screen it runs headless, and a headless demo saves a picture of the dashboard.
+    """
+    headless = headless or not has_screen()
+    protocol = load_protocol("passive")
+    protocol = protocol.model_copy(
+        update={"title": "Demo", "blocks": 1 + trials // len(protocol.trials.block_levels(0))}
+    )
+    scored: list[ScoredTrial] = []
+    results = run(
+        protocol,
+        output or default_folder("demo"),
+        simulate="two-state",
+        seed=seed,
+        trials=trials,
+        headless=headless,
+        audible=audible,
+        overwrite=overwrite,
+        on_trial=scored.append,
+    )
+    if headless and scored:
+        from ..dashboard.window import save_picture
+
+        save_picture(_until_last_trial(results, scored), results.folder / PICTURE)
+        log.info("The dashboard's picture is %s.", results.folder / PICTURE)
+    return results
+
+
+def _until_last_trial(results: Results, scored: list[ScoredTrial]) -> Iterator[Update]:
+    assert results.calibration is not None
+    recording = open_recording(recordings_in(results.folder)[-1])
+    yield from (recording.montage, Fitted.of(results.calibration))
+    for item in recording.items(chunk=round(recording.montage.sfreq / 2)):
+        if isinstance(item, Event) or (isinstance(item, Chunk) and item.time < scored[-1].event.onset + 1):
+            yield item
+    yield from scored
+    actions = frozenset({"stop", "pause", "note", "finish"})
+    yield Progress("Demo", "running", planned=len(scored), seconds_left=0, sound="silent", actions=actions)

@@ -1,0 +1,353 @@
+"""A running session: it plays blocks, takes in results, obeys the operator and stops the sound at any fault.
+
+A script drives it with ordinary blocking calls. All waiting goes through `tick`, so the same script runs
+on the real clock and on a simulated one.
+"""
+
+import math
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Any
+
+from ...acquisition.feed import Note
+from ...acquisition.matching import NO_TRIGGER
+from ...acquisition.serve import END_OF_STREAM
+from ...decoder.trial import ScoredTrial
+from ...stimulus.messages import Halt, Play, Record, Silent, Sounding, Spoil
+from .crew import Crew
+from .history import Closed, History, Opened, shifted
+from .meter import Meter
+from .patients import PatientStore
+from .playlist import Block, Playlist, block_entry
+from .rig import Flow, Lost, Ready, Report, Rig, T
+from .setup import Setup
+from .updates import Action, Progress, Update
+
+_SPOILERS = ("alarm", "care", "roused", "talking")
+"""Notes of things that mask the sound or move the patient."""
+_MISSED_TRIGGERS = 3
+_NO_EEG = "No EEG has arrived for 2 s. Check the amplifier, its battery and its LSL connector."
+_NO_TRIGGERS = "The triggers are not reaching the amplifier. Check the cable from the trigger box."
+_UNATTENDED_TRIES = 5
+
+
+class Finished(Exception):
+    """The operator, or the limit of sound, has ended the session."""
+
+
+@dataclass(frozen=True)
+class Following:
+    """The recording that is now being written, and where it starts on the session's time line."""
+
+    path: Path
+    start: float
+
+
+class Session:
+    def __init__(
+        self, setup: Setup, rig: Rig, emit: Callable[[Update | Following], None], past: History
+    ) -> None:
+        """`past` is what an earlier run of this session recorded; it is empty unless that is resumed."""
+        self.setup, self.rig, self.emit, self.past = setup, rig, emit, past
+        self.crew = Crew(setup, rig)
+        self.history = History()
+        self.playlist = Playlist.recalled(past)
+        self.meter = Meter(
+            setup.level, PatientStore(setup.patient) if self._limited else None, setup.volunteer
+        )
+        self.progress = Progress(setup.title, "starting", sound=setup.sound, patient=setup.patient or "")
+        self.actions: SimpleQueue[Action] = SimpleQueue()
+        self.watchers: list[Callable[[ScoredTrial], None]] = []
+        """Called with each new trial, in the session's own thread. They must be quick."""
+        self.before_resuming: Callable[[], str] = lambda: ""
+        """A check after a pause; it returns what is wrong, if anything."""
+        self.departures: list[str] = []
+        """Those that came when there was no recording to log them in."""
+        self.stream_ended = self.leaving = False
+        """Whether a served file has ended, and whether the operator has asked to finish."""
+        self.fault = ""
+        """What has paused the session, until it is resumed."""
+        self._playing = self._paused = self._sounding = self._ending = False
+        self._offered: frozenset[str] = frozenset()
+        self._answer: Action | None = None
+        self._n_shown = self._last_result = self._n_untriggered = self._n_faults = 0
+        self._notes_shown: set[tuple] = set()
+        self._shown: Progress | None = None
+
+    @property
+    def _limited(self) -> bool:
+        return self.setup.audible and not self.setup.simulated
+
+    @property
+    def unattended(self) -> bool:
+        """A simulated session without a window asks no questions."""
+        return self.setup.headless and self.setup.simulated is not None
+
+    def log(self, kind: str, **fields: Any) -> None:
+        self.rig.log({"kind": kind} | fields)
+
+    def depart(self, text: str) -> None:
+        """Note, for the report, a way in which the session has differed from its protocol."""
+        if self.crew.recording:
+            self.log("departure", text=text)
+        else:
+            self.departures.append(text)
+
+    def show(self, **changes: Any) -> None:
+        self.progress = replace(self.progress, **changes)
+
+    def tick(self) -> None:
+        """Let a moment pass, and deal with whatever happened in it."""
+        self._publish()
+        for report in self.rig.wait(hurry=self.unattended or self.progress.state == "running"):
+            self._take(report)
+        while not self.actions.empty():
+            self._obey(self.actions.get())
+        self.meter.step(self.rig.clock())
+        if self._sounding and self.meter.refusal and not self._ending:
+            self._end_early(self.meter.refusal)
+
+    def tick_until(self, done: Callable[[], object], seconds: float = math.inf) -> bool:
+        deadline = self.rig.clock() + seconds
+        while not done() and self.rig.clock() < deadline:
+            self.tick()
+        return bool(done())
+
+    def ask(self, *names: str, seconds: float = math.inf) -> Action | None:
+        """Offer these actions, and wait for the operator to take one."""
+        self._offered, self._answer = frozenset(names), None
+        try:
+            self.tick_until(lambda: self._answer, seconds)
+        finally:
+            self._offered = frozenset()
+        return self._answer
+
+    def work(self, job: Callable[..., T], *args: Any) -> T:
+        """Wait for a job in the worker. If the worker dies, another has one more try."""
+        for _ in range(2):
+            future: Future[T] = self.rig.submit(job, *args)
+            self.tick_until(future.done)
+            if not isinstance(future.exception(), ChildProcessError):
+                break
+        return future.result()
+
+    def get_ready(self) -> None:
+        """Start whichever parts are not running, and wait for EEG. Raises `OSError` if that fails."""
+        self.crew.start_missing()
+        self.tick_until(lambda: not self.crew.starting)
+        if self.crew.error:
+            raise OSError(self.crew.error)
+        if not self.tick_until(lambda: self.crew.flowing, 10.0):
+            raise OSError(_NO_EEG)
+
+    def play(
+        self, next_block: Callable[[], Block | None], meanwhile: Callable[[], None] = lambda: None
+    ) -> None:
+        """Play what is pending, and then blocks until there is no next one. Returns when all are scored.
+
+        The next block is asked for as the last trial of the one before begins, so that it joins on.
+        """
+        self.meter.look_again()
+        if self.meter.refusal:
+            self._end_early(self.meter.refusal)
+        self._playing, more = True, True
+        self._go_on()
+        while more or self._sounding or self.playlist.n_pending:
+            if self._paused:
+                self._sit_out_pause()
+            elif more and not self.playlist.n_pending:
+                more = self._queue(next_block())
+            else:
+                self.tick()
+                meanwhile()
+        self._playing = self._paused = False
+        self._await_scores()
+
+    def stop_recording(self) -> None:
+        """Fade out, let the last trial be scored, and close the recording. Nothing interrupts this."""
+        self._ending, self._playing, self._paused = True, False, False
+        self.show(state="running", message="Saving")
+        if self._sounding:
+            self.rig.command(Halt())
+            self.tick_until(lambda: not self._sounding, 3.0)
+        self._await_scores()
+        self.meter.stop(self.rig.clock())
+        self.log("end")
+        if self.crew.stop():
+            self.tick_until(lambda: self.history.complete or not self.crew.scoring)
+
+    def finish(self, message: str) -> None:
+        self.show(state="finished", message=message)
+        self._publish()
+
+    def _queue(self, block: Block | None) -> bool:
+        if block and self.setup.max_trials is not None:
+            block = block[: self.setup.max_trials - self.playlist.n_planned]
+        if block:
+            self.playlist.add(block)
+            self.log("block", **block_entry(block))
+            self._send(block)
+        return bool(block)
+
+    def _send(self, block: Block) -> None:
+        self._sounding = True
+        self.rig.command(Play(block))
+
+    def _await_scores(self) -> None:
+        last = max(self.playlist.onsets, default=0)
+        self.tick_until(lambda: self._last_result >= last or not self.crew.flowing, 3.0)
+
+    def _go_on(self, check: Callable[[], str] = lambda: "") -> None:
+        """Play the pending trials if all is well, and otherwise stay paused and say why."""
+        self._paused, self.fault = False, ""
+        self.show(state="running", alert="")
+        try:
+            self.get_ready()
+        except OSError as error:
+            self._pause(str(error))
+        if not self._paused and (problem := check()):
+            self._pause(problem)
+        if not self._paused:
+            for block in self.playlist.pending:
+                self._send(block)
+
+    def _sit_out_pause(self) -> None:
+        self.tick_until(lambda: not self._sounding)
+        if self.unattended and self.fault:
+            self._n_faults += 1
+            if self._n_faults > _UNATTENDED_TRIES:
+                raise OSError(self.fault)
+        else:
+            self.ask("resume")
+        self.log("resume")
+        self.meter.look_again()
+        self._go_on(self.before_resuming)
+
+    def _pause(self, fault: str = "", at_once: bool = False) -> None:
+        """The sound never comes back by itself while a person is listening."""
+        if self._sounding:
+            self.rig.command(Halt(at_once))
+        if fault and fault != self.progress.alert:
+            self.show(alert=fault)
+            self.log("alert", text=fault)
+        if self._playing:
+            if not self._paused:
+                self.log("stop" if at_once else "pause")
+            self._paused, self.fault = True, fault or self.fault
+            self.show(state="paused")
+
+    def _end_early(self, reason: str) -> None:
+        self.depart(reason)
+        self.show(alert=reason)
+        raise Finished
+
+    def _obey(self, action: Action) -> None:
+        match action.name:
+            case "stop" | "pause":
+                self._pause(at_once=action.name == "stop")
+            case "finish":
+                self.leaving, self._answer = True, action
+                if not self._ending:
+                    raise Finished
+            case "note":
+                self.log("note", text=action.value)
+                if action.value in _SPOILERS:
+                    self.rig.command(Spoil(f"noted: {action.value}"))
+            case "strike" if not self._ending:
+                self.show(struck=frozenset(action.value))
+                self.log("strike", names=sorted(action.value))
+            case name if name in self._offered:
+                self._answer = action
+
+    def _take(self, report: Report) -> None:
+        match report:
+            case Sounding(trial, onset):
+                self._sounding = True
+                self.playlist.sounded(trial.number, onset)
+            case Record():
+                self.meter.notice(report)
+            case Silent(error=error):
+                self._sounding = False
+                if error:
+                    self._lose(Lost("stimulus", error))
+            case Ready(part):
+                self.crew.ready(part)
+                if part == "recorder":
+                    self._log_header()
+            case Lost():
+                self._lose(report)
+            case Flow(flowing):
+                self.crew.flowing = flowing
+                if not flowing:
+                    self._pause(_NO_EEG)
+                elif self.progress.alert == _NO_EEG:
+                    self.show(alert="The EEG stopped and is back. Resume when ready." if self._paused else "")
+            case Opened() | ScoredTrial() | Note() | Closed():
+                self._take_result(report)
+
+    def _lose(self, lost: Lost) -> None:
+        if lost.part == "stimulus":
+            self._sounding = False
+            self.meter.stop(self.rig.clock())
+        if self._ending:
+            self.crew.lose(lost, replace_it=False)
+        else:
+            self._pause(self.crew.lose(lost))
+
+    def _log_header(self) -> None:
+        """Each file says by itself what it holds."""
+        self.log("session", **self.setup.header())
+        if self.progress.struck:
+            self.log("strike", names=sorted(self.progress.struck))
+
+    def _take_result(self, result: Opened | ScoredTrial | Note | Closed) -> None:
+        if isinstance(result, Opened) and result.name == self.crew.recordings[0].name:
+            self.history = History()
+        self.history.add(result)
+        if isinstance(result, Closed):
+            return
+        file, latest = self.history.files[-1], self.crew.recordings[-1]
+        # A new scorer starts from the beginning, and what it repeats has been shown already.
+        if isinstance(result, Opened):
+            self.emit(result.montage)
+            if result.name == latest.name:
+                self.emit(Following(latest, file.start))
+        elif isinstance(result, Note):
+            if (key := (file.name, result.time, result.kind, str(result.fields))) not in self._notes_shown:
+                self._notes_shown.add(key)
+                self.stream_ended |= result.kind == END_OF_STREAM
+                self.emit(shifted(result, file.start))
+        elif len(self.history) > self._n_shown:
+            self._n_shown += 1
+            if file.name == latest.name:
+                self._take_new_trial(result)
+            self.emit(shifted(result, file.start))
+
+    def _take_new_trial(self, trial: ScoredTrial) -> None:
+        for watcher in self.watchers:
+            watcher(trial)
+        self._last_result = trial.event.extra.get("trial", self._last_result)
+        self._n_untriggered = self._n_untriggered + 1 if trial.status == NO_TRIGGER else 0
+        if self._n_untriggered == _MISSED_TRIGGERS and self._playing and not self._paused:
+            self._n_untriggered = 0
+            self._pause(_NO_TRIGGERS)
+
+    def _publish(self) -> None:
+        progress, actions = self.progress, set(self._offered)
+        if progress.state != "finished":
+            actions.add("finish")
+        if self.crew.recording:
+            actions.add("note")
+        if self._playing and not self._paused:
+            actions |= {"pause", "stop"}
+        left = None
+        if progress.planned is not None and not self._ending:
+            to_play = progress.planned - self.playlist.n_planned + self.playlist.n_pending
+            left = round(min(to_play * self.playlist.pace(self.setup.pace), self.meter.seconds_left))
+        progress = replace(progress, actions=frozenset(actions), seconds_left=left)
+        if progress != self._shown:
+            self._shown = progress
+            self.emit(progress)

@@ -1,0 +1,80 @@
+"""All that is settled before a session starts."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from ...stimulus.level import Level
+from ...stimulus.protocol import Protocol
+from ..simulation.patient import Patient
+from .cart import Cart
+
+
+@dataclass(frozen=True)
+class Setup:
+    folder: Path
+    protocol: Protocol | None
+    """None when another program plays the sounds."""
+    cart: Cart | None = None
+    """The real devices. A simulated patient needs none, but may be given a real speaker."""
+    simulated: Patient | None = None
+    patient: str | None = None
+    """The study code."""
+    volunteer: bool = False
+    calibration: Path | None = None
+    seed: int = 0
+    max_trials: int | None = None
+    speed: float = 1.0
+    """Other than 1, a simulated patient runs on a simulated clock."""
+    headless: bool = False
+    eeg: bool = True
+    stream: str | None = None
+    hosts: tuple[str, ...] = ()
+    codes: Path | None = None
+    publish: bool = False
+
+    @property
+    def title(self) -> str:
+        return self.protocol.title if self.protocol else "Listening"
+
+    @property
+    def level(self) -> Level:
+        if self.cart:
+            return self.cart.level
+        return Level(self.protocol.sound.noise_db) if self.protocol else Level()
+
+    @property
+    def pace(self) -> float:
+        """The seconds that a trial is likely to take, until that has been seen."""
+        if self.protocol is None or self.protocol.kind in ("experiment", "staircase", "rsvp"):
+            return 7.0
+        return sum(self.protocol.trials.interval) / 2
+
+    @property
+    def audible(self) -> bool:
+        return self.cart is not None and self.cart.device is not None
+
+    @property
+    def sound(self) -> str:
+        """The level in words. Without a measured device it is never given in dB SPL."""
+        if self.protocol is None:
+            return "played by another program"
+        return f"{self.level.noise_db:g} dB SPL" if self.audible else "silent"
+
+    def header(self) -> dict[str, Any]:
+        """The first entry of the session's log."""
+        protocol, simulated = self.protocol, self.simulated
+        return {
+            "limen": version("limen"),
+            "started": datetime.now().astimezone().isoformat(timespec="seconds"),
+            "title": self.title,
+            "patient": self.patient,
+            "volunteer": self.volunteer,
+            "seed": self.seed,
+            "sound": self.sound,
+            "protocol": protocol and protocol.model_dump(mode="json"),
+            "fingerprint": protocol and protocol.fingerprint(),
+            "simulated": simulated and {"kind": simulated.kind, "threshold": simulated.listener().threshold},
+        }

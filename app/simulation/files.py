@@ -1,0 +1,61 @@
+"""Simulated recordings as XDF files."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ...acquisition.feed import Chunk, Event
+from ...acquisition.header import StreamHeader, log_header
+from ...acquisition.marker_streams import encode_entry
+from ...acquisition.matching import STAMP_IS_ONSET
+from ...acquisition.xdf_writer import XdfWriter
+from .patient import Patient
+from .recordings import PAPER_LEVELS, simulate_recording
+
+
+def simulate(
+    output: str | Path,
+    patient: Patient | None = None,
+    *,
+    trials: int = 288,
+    levels: Sequence[float | None] = PAPER_LEVELS,
+    overwrite: bool = False,
+) -> Path:
+    """Write a recording that needs no side file. Each trial's record holds its true state, as `true_high`."""
+    output, patient = Path(output), patient or Patient()
+    if output.suffix.lower() != ".xdf":
+        raise ValueError(
+            f"A simulated recording is an XDF file. Name one, such as {output.with_suffix('.xdf')}."
+        )
+    if output.exists() and not overwrite:
+        raise FileExistsError(f"{output} is already there. Choose another name, or add --overwrite.")
+    if not all(level is None or math.isfinite(level) for level in levels):
+        raise ValueError("The levels must be numbers in dB SNR, such as -13,-9,-5.")
+    simulated = simulate_recording(patient, trials, levels)
+    names, sfreq = simulated.recording.montage.names, simulated.recording.montage.sfreq
+    header = StreamHeader(
+        "Limen simulated patient", "EEG", names, sfreq, units=("microvolts",) * len(names), simulated=True
+    )
+    output.parent.mkdir(parents=True, exist_ok=True)
+    output.unlink(missing_ok=True)
+    writer = XdfWriter(output)
+    eeg, log = writer.add_stream(header), writer.add_stream(log_header(header))
+    for stream in (eeg, log):
+        writer.clock_offset(stream, 0.0, 0.0)
+    truths = enumerate(simulated.high, start=1)
+    for item in simulated.recording.items():
+        if isinstance(item, Chunk):
+            writer.samples(eeg, item.data, item.time + np.arange(len(item.data)) / sfreq)
+        elif isinstance(item, Event):
+            number, high = next(truths)
+            entry = item.record() | {
+                "trial": number,
+                "simulated": 1,
+                "true_high": int(high),
+                STAMP_IS_ONSET: True,
+            }
+            writer.samples(log, [[encode_entry(entry)]], [item.onset])
+    writer.close()
+    return output

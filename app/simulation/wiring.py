@@ -1,0 +1,60 @@
+"""The simulated patient in real time: a serial line in, an LSL stream out."""
+
+import os
+from collections.abc import Callable
+from multiprocessing.connection import Connection, wait
+
+import serial
+
+from ...acquisition import lsl
+from ...acquisition.outlet import Outlet
+from .amplifier import Amplifier
+from .patient import Patient
+
+CHUNK_SECONDS = 0.02
+
+
+class PseudoTerminal:
+    """A serial line with a port's `name` at one end. The other end can be handed to a process."""
+
+    def __init__(self) -> None:
+        master, self._slave = os.openpty()
+        self.name = os.ttyname(self._slave)
+        self.far_end = Connection(master)
+
+    def close(self) -> None:
+        self.far_end.close()
+        os.close(self._slave)
+
+
+class LoopbackPort:
+    """pyserial's loopback, which hands on what comes round. It serves where there is no pseudo-terminal."""
+
+    def __init__(self, deliver: Callable[[bytes], None]) -> None:
+        self._port = serial.serial_for_url("loop://", timeout=0)
+        self._deliver = deliver
+
+    def write(self, data: bytes) -> None:
+        self._port.write(data)
+        self._deliver(self._port.read(len(data)))
+
+    def close(self) -> None:
+        self._port.close()
+
+
+def serve(session: Connection, air: Connection, line: Connection | None, patient: Patient, name: str) -> None:
+    """Stream until `session` is closed. Percepts come by `air`, and mishaps from `session`."""
+    lsl.configure()
+    amplifier = Amplifier(patient.head(), lsl.clock, name)
+    outlet = Outlet(amplifier.header)
+    inputs = [session, air] if line is None else [session, air, line]
+    due = lsl.clock()
+    while True:
+        for ready in wait(inputs, max(due - lsl.clock(), 0)):
+            assert isinstance(ready, Connection)
+            amplifier.receive(os.read(ready.fileno(), 64) if ready is line else ready.recv())
+        if lsl.clock() >= due:
+            due = lsl.clock() + CHUNK_SECONDS
+            samples, stamps = amplifier.pull()
+            if len(stamps):
+                outlet.push(samples, stamps)
