@@ -82,7 +82,8 @@ def rate_audibility(stage: Stage, trial: Trial) -> Script[dict[str, float]]:
 def _stimulation(stage: Stage, trial: Trial) -> Script[None]:
     """Fixation, the target, and a delay that keeps the response screen out of the EEG's window."""
     assert stage.protocol.task is not None
-    hold = np.random.default_rng([stage.seed, trial.number, 2]).uniform(*stage.protocol.task.hold)
+    shortest, longest = stage.protocol.task.hold
+    hold = np.random.default_rng([stage.seed, trial.number, 2]).uniform(shortest, longest)
     stage.show(Fixation())
     end = yield from stage.present(trial)
     yield from stage.wait_until(end + hold)

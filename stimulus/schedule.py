@@ -33,7 +33,7 @@ def make_block(
     """
     rng = np.random.default_rng([seed, block])
     if protocol.rsvp:
-        return _streams(protocol.rsvp, block, first_number, rng)
+        return _mark_practice(_streams(protocol.rsvp, block, first_number, rng))
     if protocol.kind == "staircase":
         plan = protocol.staircase
         levels = [plan.start_db] * plan.sounds + [None] * plan.noise
@@ -43,7 +43,9 @@ def make_block(
     if protocol.task and block == 0:
         levels = _training_levels(levels, protocol.task.training_trials)
     trials = _shuffled(protocol, block, first_number, rng, levels, protocol.trials.interval)
-    return _with_side_tasks(trials, rng) if protocol.task and protocol.task.name == "passive" else trials
+    if protocol.task is None:
+        return trials
+    return _mark_practice(_with_side_tasks(trials, rng) if protocol.task.name == "passive" else trials)
 
 
 def hearing_block(protocol: Protocol, block: int, first_number: int, seed: int) -> tuple[Trial, ...]:
@@ -53,6 +55,10 @@ def hearing_block(protocol: Protocol, block: int, first_number: int, seed: int) 
     return _shuffled(
         protocol, block, first_number, np.random.default_rng([seed, block]), levels, plan.interval
     )
+
+
+def _mark_practice(trials: tuple[Trial, ...]) -> tuple[Trial, ...]:
+    return tuple(replace(each, extra=each.extra | {"practice": int(each.block == 0)}) for each in trials)
 
 
 def _training_levels(levels: Sequence[float | None], n_trials: int) -> list[float | None]:
@@ -75,10 +81,11 @@ def _shuffled(
     conditions: list[tuple[str, float | None]] = [(NOISE, None)] * counts.pop(None, 0)
     sounds = enumerate(counts.elements(), start=block)
     conditions += [(names[turn % len(names)], level) for turn, level in sounds]
-    order = rng.permutation(len(conditions))
-    delays = rng.uniform(*interval, len(conditions)).tolist()
+    shuffled = [conditions[index] for index in rng.permutation(len(conditions))]
+    shortest, longest = interval
     return tuple(
-        Trial(first_number + i, block, *conditions[condition], delays[i]) for i, condition in enumerate(order)
+        Trial(number, block, trial_type, snr_db, rng.uniform(shortest, longest))
+        for number, (trial_type, snr_db) in enumerate(shuffled, first_number)
     )
 
 

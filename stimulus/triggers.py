@@ -24,8 +24,9 @@ class Port(Protocol):
     def close(self) -> None: ...
 
 
-def list_ports() -> list[str]:
-    return [f"{port.device} ({port.description})" for port in comports()]
+def list_ports() -> dict[str, str]:
+    """The name of each serial port, by a label for people."""
+    return {f"{port.device} ({port.description})": port.device for port in comports()}
 
 
 def open_port(url: str) -> Port:

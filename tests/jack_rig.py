@@ -31,7 +31,7 @@ class DummyCard:
         self.client.activate()
 
     def launch(self, *arguments):
-        """Start Python on a script that prints `ready` once it has opened the card, and then waits for a line.
+        """Start a Python script that prints `ready` once it has opened the card, then waits for a line.
 
         Return the process and a tap on each ear.
         """
@@ -84,7 +84,7 @@ def dummy_card():
             finally:
                 for player in card.players:
                     player.kill()
-                    player.communicate()
+                    player.wait()
                 card.client.close()
         finally:
             server.terminate()

@@ -1,0 +1,64 @@
+"""Test the cart: sound, level, timing, trigger, stream, disk.
+
+With no CHECK it runs the daily ones: sound, stream, trigger, disk and battery. `level` calibrates the sound
+against a meter, and no session plays to a person without it. `timing` measures the delay from trigger to
+sound through a spare amplifier input.
+"""
+
+import argparse
+import sys
+from pathlib import Path
+
+CHECKS = ("level", "timing", "sound", "stream", "trigger", "disk", "battery")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("checks", nargs="*", type=_check, metavar="CHECK", help=", ".join(CHECKS))
+    parser.add_argument("--device", metavar="NAME", help="the sound device")
+    parser.add_argument(
+        "--sfreq",
+        type=int,
+        choices=(44100, 48000, 96000),
+        default=48000,
+        help="the rate at which level measures",
+    )
+    parser.add_argument("--port", metavar="NAME", help="the trigger box's serial port, such as COM3")
+    parser.add_argument("--stream", metavar="NAME", help="the amplifier's LSL stream, if there are several")
+    parser.add_argument(
+        "--host", action="append", default=[], metavar="NAME", help="also look for streams on this machine"
+    )
+    parser.add_argument(
+        "--channel", metavar="NAME", help="the amplifier input that timing reads the sound on"
+    )
+    parser.add_argument(
+        "--folder", type=Path, default=Path(), metavar="DIR", help="where sessions are written"
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    from ...acquisition import lsl
+    from ..session.check import DAILY, Equipment, check_cart
+
+    lsl.configure(args.host)
+    equipment = Equipment(args.device, args.sfreq, args.port, args.stream, args.channel, args.folder)
+    failed = []
+    for result in check_cart(args.checks or DAILY, equipment, _ask):
+        print(f"{'ok' if result.passed else 'FAILED':8}{result.check:9}{result.text}", flush=True)
+        if not result.passed:
+            failed.append(result.check)
+    if failed:
+        raise OSError(f"the cart is not ready: {', '.join(failed)}")
+
+
+def _check(name: str) -> str:
+    if name not in CHECKS:
+        raise argparse.ArgumentTypeError(f"{name!r} is none of {', '.join(CHECKS)}")
+    return name
+
+
+def _ask(question: str) -> str:
+    print(question, end=" ", file=sys.stderr, flush=True)
+    if not (answer := sys.stdin.readline()):
+        print(file=sys.stderr)
+        raise ValueError("this check needs an operator's answers; run it in a terminal")
+    return answer.rstrip("\n")

@@ -1,0 +1,245 @@
+"""`limen check`, with an operator who reads a model of a meter, and an amplifier on a simulated clock."""
+
+import os
+import re
+import threading
+from contextlib import suppress
+from datetime import date, timedelta
+
+import numpy as np
+import pytest
+from scipy.signal import periodogram
+from stimulus_rig import Clock, Port, Speaker, preset
+
+from limen.acquisition import lsl
+from limen.acquisition.header import StreamHeader
+from limen.acquisition.outlet import Outlet
+from limen.app.cli.main import main
+from limen.app.session import check_amplifier
+from limen.app.session.cart import checked_cart, remember_port
+from limen.app.session.check_amplifier import Amplifier, check_stream, check_triggers, measure_timing
+from limen.app.session.check_sound import listen_to_earphones, measure_level
+from limen.stimulus.chain import Timing, save_chain
+from limen.stimulus.level import Exposure, Level
+from limen.stimulus.mixer import Mixer
+
+CALIBRATION = preset("calibration")
+
+
+class Operator:
+    """Answers from what the speaker is really playing, through earphones of a known sensitivity."""
+
+    def __init__(self, full_scale=(96.0, 95.5), compression=1.0, bass_db=0.0, coupler="1", swapped=False):
+        self.speaker = Speaker(48000, Clock())
+        self.speaker.device = "USB DAC [ASIO]"
+        self.full_scale, self.compression, self.bass_db = list(full_scale), compression, bass_db
+        self.swapped = swapped
+        self.fixed = {
+            "[y/n]": "y",
+            "couples": coupler,
+            "calibrator": "94,1 dB",
+            "Enter": "",
+            "knob": "12 o'clock",
+        }
+
+    def meter(self, samples, ear, band=(0, 24000)):
+        frequency, power = periodogram(samples[:, ear], 48000, scaling="spectrum")
+        power *= np.where(frequency < 300, 10 ** (self.bass_db / 10), 1)
+        dbfs = 10 * np.log10(power[(frequency >= band[0]) & (frequency < band[1])].sum())
+        return self.full_scale[ear] - 30 + self.compression * (dbfs + 30)
+
+    def __call__(self, question):
+        if ear := re.match("(left|right), ", question):
+            band = (891, 1122) if "band" in question else (0, 24000)
+            reading = self.meter(self.speaker.render(48000, 96000), int(ear[1] == "right"), band)
+            if self.full_scale[0] > 100:
+                self.full_scale = [each - 10 for each in self.full_scale]
+            return f"{reading - 0.6 * ('dBA' in question):.1f}"
+        if "Where do you hear" in question:
+            return "left" if self.speaker.render(48000, 49000)[:, int(self.swapped)].any() else "2"
+        return next((answer for key, answer in self.fixed.items() if key in question), "some text")
+
+    def calibrate(self):
+        return measure_level(self.speaker, self)
+
+
+@pytest.fixture(scope="module")
+def chain():
+    return Operator().calibrate()
+
+
+@pytest.mark.parametrize("earphones", [{}, {"full_scale": (107, 108)}, {"bass_db": 6}])
+def test_after_calibration_the_meter_reads_65_db_and_no_target_passes_75(data_folder, earphones):
+    operator = Operator(**earphones)
+    save_chain(operator.calibrate(), data_folder)
+    level = checked_cart(CALIBRATION, "USB DAC", port="COM3").level
+    noise = Mixer(level, 48000, (1,)).render(96_000, 480_000)
+    assert max(operator.meter(noise, ear) for ear in (0, 1)) == pytest.approx(65, abs=0.2)
+    for wave in CALIBRATION.sound.waves().values():
+        loudest = level.noise_rms * 10 ** (CALIBRATION.max_snr_db(level) / 20) * np.column_stack([wave, wave])
+        assert max(operator.meter(loudest, ear) for ear in (0, 1)) < 75.1
+
+
+@pytest.mark.parametrize(
+    ("earphones", "problem"), [({"full_scale": (96, 91)}, "differ by 5"), ({"compression": 0.8}, "limiters")]
+)
+def test_a_faulty_chain_is_not_calibrated(earphones, problem):
+    with pytest.raises(ValueError, match=problem):
+        Operator(**earphones).calibrate()
+
+
+def test_listening_finds_swapped_earphones(chain):
+    right, wrong = Operator(), Operator(swapped=True)
+    assert "both earphones" in listen_to_earphones(right.speaker, chain, right)
+    with pytest.raises(ValueError, match="their sides"):
+        listen_to_earphones(wrong.speaker, chain, wrong)
+
+
+JITTERY = Timing(measured=date.today(), delay=0.2, jitter=0.011, n_onsets=100)
+
+
+@pytest.mark.parametrize(
+    ("change", "sound", "problem"),
+    [
+        ({"device": "Speakers [MME]"}, {}, '"USB DAC" has not been measured'),
+        ({"measured": date.today() - timedelta(366)}, {}, "last year"),
+        ({"timing": JITTERY}, {}, "jitter by 11"),
+        ({}, {"sfreq": 44100}, "measured at 48000"),
+        ({"coupler": "flat plate"}, {"noise_db": 71.0, "reason": "hearing loss"}, "ceiling of 70"),
+        ({"full_scale_db": 80.0}, {}, "would clip"),
+    ],
+)
+def test_a_session_is_refused_without_a_valid_calibration(data_folder, chain, change, sound, problem):
+    with pytest.raises(ValueError, match="limen check level"):
+        checked_cart(CALIBRATION, port="COM3")
+    save_chain(chain.model_copy(update=change), data_folder)
+    with pytest.raises(ValueError, match=problem):
+        checked_cart(preset("calibration", sound=sound), "USB DAC", "COM3")
+
+
+def test_the_latest_measurement_and_the_tested_port_are_used(data_folder, chain):
+    first = save_chain(chain, data_folder)
+    with pytest.raises(ValueError, match="limen check trigger"):
+        checked_cart(CALIBRATION)
+    remember_port("COM4")
+    latest = save_chain(
+        chain.model_copy(update={"timing": JITTERY.model_copy(update={"jitter": 0})}), data_folder
+    )
+    cart = checked_cart(CALIBRATION)
+    assert (cart.device, cart.port, cart.level.delay) == ("USB DAC [ASIO]", "COM4", 0.2)
+    assert "12 o'clock" in cart.reminders[0]
+    assert first.exists()
+    save_chain(chain.model_copy(update={"device": "Speakers [MME]"}), data_folder)
+    with pytest.raises(ValueError, match="--device"):
+        checked_cart(CALIBRATION)
+    latest.write_text("{")
+    with pytest.raises(ValueError, match="damaged"):
+        checked_cart(CALIBRATION, "USB DAC")
+
+
+def test_patients_are_limited_by_time_and_volunteers_by_dose():
+    assert Level().dose(3600) == pytest.approx(0.0011, abs=0.00005)
+    assert Exposure(sitting_seconds=3000).seconds_left(Level()) == 600
+    assert Exposure(day_seconds=7100).seconds_left(Level()) == 100
+    assert Exposure(4000, 8000, 0.003).seconds_left(Level()) == 0
+    assert Exposure().seconds_left(Level(75), volunteer=True) / 3600 == pytest.approx(6.5, abs=0.1)
+    assert Exposure(day_dose=0.08).seconds_left(Level(), volunteer=True) == 0
+
+
+HEADER = StreamHeader("cart", "EEG", ("Fz", "Cz", "Pz", "Oz", "AUX_1", "Trigger"), 500.0)
+
+
+class Wiring:
+    """An amplifier that samples the trigger line and, inverted and late, the sound card's output."""
+
+    header = HEADER
+
+    def __init__(self, delay=0.0, jitter=0.0, lines=255, gain=-1e5, lost=range(0)):
+        self.clock, self.sent, self.rng = Clock(), 0, np.random.default_rng(0)
+        self.port, self.speaker = Port(self.clock), Speaker(48000, self.clock)
+        self.delay, self.lines, self.gain, self.lost = delay, lines, gain, lost
+        self.late = self.rng.normal(0.02, jitter, 1000)
+        self.amplifier = Amplifier([self], self.clock)
+
+    def pull(self, timeout):
+        self.clock.time += timeout
+        index = np.arange(self.sent, int((self.clock() - 100) * 500))
+        self.sent += len(index)
+        stamps = 100 + index[~np.isin(index, self.lost)] / 500
+        samples = self.rng.normal(0, 10, (len(stamps), 6)).astype(np.float32)
+        times, codes = zip((0, b"\0"), *self.port.writes, strict=True)
+        arrivals = np.add(times, self.late[(np.arange(len(times))) // 2])
+        samples[:, 5] = [codes[i][0] & self.lines for i in np.searchsorted(arrivals, stamps) - 1]
+        if len(stamps) and hasattr(self.speaker, "render"):
+            sound = self.speaker.sound(stamps[0] - self.delay, stamps[-1] - self.delay + 0.001)[::96]
+            samples[:, 4] += self.gain * sound + 500 * np.sin(2 * np.pi * 50 * stamps)
+        return samples, stamps
+
+    def clock_offset(self):
+        return 0.0
+
+    def timing(self, channel="aux_1"):
+        return measure_timing(self.amplifier, self.port, self.speaker, channel)
+
+
+@pytest.mark.parametrize(("delay", "jitter"), [(0.0573, 0.0), (0.004, 0.003)])
+def test_timing_finds_the_delay_and_the_jitter(delay, jitter):
+    timing = Wiring(delay, jitter).timing()
+    # The trigger comes 20 ms late, and is seen at the next sample: on average 1 ms later still.
+    assert timing.delay == pytest.approx(delay - 0.021, abs=0.0003 + jitter / 4)
+    assert timing.jitter == pytest.approx(np.hypot(jitter, 0.002 / 12**0.5), rel=0.2)
+    assert timing.n_onsets == 100
+
+
+def test_timing_refuses_a_channel_without_the_sound(monkeypatch):
+    monkeypatch.setattr(check_amplifier, "N_ONSETS", 10)
+    with pytest.raises(OSError, match="0 of 10 bursts"):
+        Wiring(gain=0).timing()
+    with pytest.raises(ValueError, match="AUX_1"):
+        Wiring().timing("Audio")
+
+
+@pytest.mark.parametrize(("lines", "problem"), [(0, "no trigger reached"), (127, "codes 128, 170, 254")])
+def test_broken_trigger_lines_are_named(lines, problem):
+    wiring = Wiring(lines=lines)
+    with pytest.raises(OSError, match=problem):
+        check_triggers(wiring.amplifier, wiring.port)
+
+
+def test_lost_samples_fail_the_stream():
+    with pytest.raises(OSError, match="lost samples 1 time"):
+        check_stream(Wiring(lost=range(1000, 1100)).amplifier)
+
+
+def test_the_command_tests_a_real_line_and_stream_and_names_what_is_missing(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(check_amplifier, "STREAM_SECONDS", 2.0)
+    amplifier, ours = os.openpty()
+    os.set_blocking(amplifier, False)
+    outlet, done = Outlet(HEADER), threading.Event()
+
+    def stream():
+        """Each byte holds the trigger channel for one chunk."""
+        start, sent, rng = lsl.clock(), 0, np.random.default_rng(0)
+        while not done.wait(0.01):
+            while lsl.clock() > start + (sent + 10) / 500:
+                samples = np.c_[rng.normal(0, 10, (10, 5)), np.zeros(10)].astype(np.float32)
+                with suppress(BlockingIOError):
+                    samples[:, 5] = os.read(amplifier, 1)[0]
+                outlet.push(samples, start + (sent + np.arange(10)) / 500)
+                sent += 10
+
+    thread = threading.Thread(target=stream)
+    thread.start()
+    try:
+        status = main(["check", "--port", os.ttyname(ours), "--stream", "cart", "--folder", str(tmp_path)])
+    finally:
+        done.set()
+        thread.join()
+        outlet.close()
+    results = {line.split()[1]: line for line in capsys.readouterr().out.splitlines()}
+    assert status == 1
+    assert re.match("FAILED.*limen check level", results["sound"])
+    assert re.match("ok.*4 EEG channels at 500 Hz", results["stream"])
+    assert re.match("ok.*all 11", results["trigger"])
+    assert "GB" in results["disk"]
+    assert checked_cart(preset("blink-colour")).port == os.ttyname(ours)
