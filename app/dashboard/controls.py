@@ -3,9 +3,10 @@
 import math
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
-from PyQt6.QtCore import Qt
-from PyQt6.QtGui import QKeySequence, QShortcut
+from PyQt6.QtCore import QUrl
+from PyQt6.QtGui import QDesktopServices, QKeySequence, QShortcut
 from PyQt6.QtWidgets import QWidget
 
 from ..session.updates import NOTES, Action
@@ -16,6 +17,12 @@ NOTE_KEYS = dict(zip(NOTES, "OCRBNAT", strict=True))
 SPEEDS = (0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0, math.inf)
 _CONFIRM_SECONDS = 4.0
 _ECHO_SECONDS = 1.0
+
+
+def open_report(scene: Scene) -> None:
+    """Hand the report to the system's browser."""
+    if report := scene.progress.report:
+        QDesktopServices.openUrl(QUrl.fromLocalFile(str(Path(report).resolve())))
 
 
 class Confirmation:
@@ -45,7 +52,6 @@ class Controls(QWidget):
         self.stop = button("Stop sound\nEsc", lambda: send(Action("stop")), role="stop")
         # The key does not go through the button: it must work whatever the window believes is going on.
         escape = QShortcut(QKeySequence("Esc"), self)
-        escape.setContext(Qt.ShortcutContext.ApplicationShortcut)
         escape.activated.connect(lambda: send(Action("stop")))
         self.pause = button("", self._pause_or_resume, "Space")
         self.notes = {
@@ -57,13 +63,16 @@ class Controls(QWidget):
         self.speed = label(role="figure")
         self.speed.setAlignment(Align.AlignCenter)
         self.hide_scores = button("", self._toggle_scores, "H")
+        self.report = button("Open the\nreport", partial(open_report, scene), role="primary")
         self.finish = button("", self._finish)
         for wide in (self.stop, self.pause, self.hide_scores, self.finish):
             wide.setMinimumWidth(112)
         for narrow in (*self.notes.values(), self.slower, self.speed, self.faster):
             narrow.setMinimumWidth(76)
         middle = (*self.notes.values(), self.slower, self.speed, self.faster)
-        self.setLayout(row(self.stop, self.pause, None, *middle, None, self.hide_scores, self.finish))
+        self.setLayout(
+            row(self.stop, self.pause, None, *middle, None, self.report, self.hide_scores, self.finish)
+        )
 
     def refresh(self) -> None:
         scene, actions = self._scene, self._scene.progress.actions
@@ -87,6 +96,7 @@ class Controls(QWidget):
         self.speed.setText("max" if math.isinf(speed) else f"{speed:g}×")
         self.hide_scores.setText("Show scores\nH" if scene.scores_hidden else "Hide scores\nH")
         self.hide_scores.setEnabled(not scene.progress.hide_scores)
+        self.report.setVisible(finished and bool(scene.progress.report) and not scene.progress.steps)
         asking = self._finishing.pending and not finished
         self.finish.setText("Press again\nto finish" if asking else "Finish" if self._is_live else "Close")
         set_role(self.finish, "primary" if asking else "")

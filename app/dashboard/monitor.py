@@ -46,11 +46,10 @@ class Pattern(Panel):
         super().__init__("Pattern", self._head)
 
     def refresh(self) -> None:
-        scene = self._scene
-        pattern = scene.fitted.pattern if scene.fitted else None
-        if not self.cover(HIDDEN if scene.scores_hidden else "" if pattern else "Not fitted yet") and pattern:
+        scene, pattern = self._scene, self._scene.pattern
+        if not self.cover(HIDDEN if scene.scores_hidden else "" if pattern else "Not fitted yet"):
             limit = max(map(abs, pattern.values())) or 1.0
-            self.caption.setText(f"±{limit:.1f} µV, blue −")
+            self.caption.setText(f"±{limit:.1f} µV; blue is −")
             self._head.display(pattern, limit)
 
 

@@ -8,7 +8,7 @@ import pyqtgraph as pg
 from PyQt6.QtWidgets import QWidget
 
 from ..reports import palette
-from ..reports.evoked import channels_to_show, reference
+from ..reports.evoked import channel_title, channels_to_show, reference
 from ..reports.levels import STATE_COLOURS, SURE, TrialColumns, group_levels, spread, state_curves
 from ..reports.wording import level_name, number
 from .scene import BANDS, HIDDEN, Scene
@@ -73,7 +73,7 @@ class OverTime(Panel):
         self._rejected = new_curve(self._plot, palette.ALERT, width=1)
         self._note_lines = new_curve(self._plot, FADED, width=1)
         self._note_names = [
-            pg.TextItem(color=palette.INK, angle=90, anchor=(1, 0.85)) for _ in range(_NAMED_NOTES)
+            pg.TextItem(color=palette.INK, angle=90, anchor=(0.5, 0.85)) for _ in range(_NAMED_NOTES)
         ]
         for name in self._note_names:
             name.setFont(font(10))
@@ -128,7 +128,7 @@ class OverTime(Panel):
         for entry in reversed(entries):
             if entry.time / 60 < clear_of and (name := next(names, None)):
                 name.setText(entry.label)
-                name.setPos(entry.time / 60, top)
+                name.setPos(entry.time / 60, floor + 0.57 * (top - floor))
                 clear_of = entry.time / 60 - minutes * 12 / max(self._plot.width(), 300)
         for name in names:
             name.setText("")
@@ -212,10 +212,9 @@ class EvokedPlot(Panel):
         reason = HIDDEN if scene.scores_hidden else "" if averages and channels else "No usable trial yet"
         if self.cover(reason) or montage is None:
             return
-        pattern = (scene.fitted.pattern if scene.fitted else None) or {}
-        strongest = max(channels, key=lambda channel: abs(pattern.get(montage.names[channel], 0)))
+        strongest = max(channels, key=lambda channel: abs(scene.pattern.get(montage.names[channel], 0)))
         channel = montage.names.index(scene.chosen) if scene.chosen else strongest
-        self.caption.setText(f"µV at {montage.names[channel]}, {reference(montage)}")
+        self.caption.setText(f"µV at {channel_title(montage, channel)}, {reference(montage)}")
         for curve in self._curves:
             self._plot.removeItem(curve)
         self._curves = [new_curve(self._plot, a.group.colour, 2, dashed=a.group.is_noise) for a in averages]

@@ -1,15 +1,13 @@
 """The last step of a guided session: the second examination, the result and the sign-off."""
 
 from collections.abc import Callable
-from pathlib import Path
 
-from PyQt6.QtCore import QUrl
-from PyQt6.QtGui import QDesktopServices
 from PyQt6.QtWidgets import QPlainTextEdit, QWidget
 
 from ..reports.wording import RESEARCH_NOTICE
 from ..session.form import Form
 from ..session.updates import Action
+from .controls import open_report
 from .fields import ExaminationCard, Line, scrolling
 from .scene import Scene
 from .style import Align, Card, button, column, label, row, set_role, squeezable
@@ -94,8 +92,7 @@ class ReportPage(QWidget):
 
     def _open(self) -> None:
         self.save_examination()
-        if report := self._scene.progress.report:
-            QDesktopServices.openUrl(QUrl.fromLocalFile(str(Path(report).resolve())))
+        open_report(self._scene)
 
     def _sign(self) -> None:
         self.save_examination()

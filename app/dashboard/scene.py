@@ -11,7 +11,7 @@ import numpy as np
 from ...acquisition.feed import MARKER, Chunk, Event, Montage, Note
 from ...acquisition.quality import channel_quality
 from ...decoder.trial import ScoredTrial
-from ..reports.evoked import Evoked
+from ..reports.evoked import Evoked, rereferenced
 from ..reports.levels import TrialColumns
 from ..reports.timeline import Entry, timeline
 from ..session.updates import Fitted, Progress, Step, Update
@@ -34,6 +34,7 @@ class Scene:
         self.eeg: RecentEEG | None = None
         self.fitted: Fitted | None = None
         self.held_out = TrialColumns([])
+        self.pattern: dict[str, float] = {}
         self.trials: list[ScoredTrial] = []
         self.prior = math.nan
         """The latest trial's probability of the high state from its level alone."""
@@ -72,8 +73,7 @@ class Scene:
             case ScoredTrial():
                 self._take_trial(update)
             case Fitted():
-                self.fitted, self.held_out = update, TrialColumns(update.held_out)
-                self.revision += 1
+                self._take_fitted(update)
             case Montage() if update != self.montage:
                 self.montage, self.quality = update, {}
                 self.eeg = RecentEEG(update) if update.names else None
@@ -88,6 +88,14 @@ class Scene:
             self.revision += 1
         if self.is_replay and before.state == "paused":
             self._last_arrival = self.clock()
+
+    def _take_fitted(self, fitted: Fitted) -> None:
+        self.fitted, self.held_out = fitted, TrialColumns(fitted.held_out)
+        pattern = fitted.pattern or {}
+        self.pattern = dict(
+            zip(pattern, rereferenced(np.array(list(pattern.values()))).tolist(), strict=True)
+        )
+        self.revision += 1
 
     def _take_note(self, note: Note) -> None:
         if note.kind == MARKER:

@@ -1,7 +1,6 @@
 """The operator's window, for live sessions and replays alike."""
 
 import math
-import os
 import signal
 import sys
 from collections.abc import Iterable, Iterator
@@ -15,6 +14,7 @@ from PyQt6.QtGui import QCloseEvent
 from PyQt6.QtWidgets import QApplication, QSizePolicy, QStackedWidget, QWidget
 
 from ...acquisition.feed import Chunk
+from ..session.attend import require_screen
 from ..session.updates import Action, Driver, Update
 from .checks import HearingCheck, SignalCheck
 from .controls import Controls
@@ -123,11 +123,10 @@ def application(offscreen: bool = False) -> QApplication:
     running = QApplication.instance()
     if isinstance(running, QApplication):
         return running
-    # Qt would abort the process, where it should raise.
-    has_screen = any(os.environ.get(name) for name in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))
-    if sys.platform == "linux" and not (offscreen or has_screen):
-        raise OSError("There is no screen for the dashboard. Add --headless, or set DISPLAY.")
-    # Elsewhere there is always a screen, and the offscreen platform finds no fonts.
+    if not offscreen:
+        # Qt would abort the process, where it should raise.
+        require_screen()
+    # Systems other than Linux always have a screen, and there the offscreen platform finds no fonts.
     platform = ["-platform", "offscreen"] if offscreen and sys.platform == "linux" else []
     _application = QApplication(["limen", "-style", "fusion", *platform])
     return _application
@@ -225,6 +224,7 @@ def save_picture(updates: Iterable[Update], path: Path, size: tuple[int, int] = 
     for _ in range(2):
         window.refresh(everything=True)
         QApplication.processEvents()
-    if not window.grab().save(str(path), "PNG"):
-        raise OSError(f"Cannot write {path}. Check that its folder exists and has room.")
+    picture = window.grab()
     window.hide()
+    if not picture.save(str(path), "PNG"):
+        raise OSError(f"Cannot write {path}. Check that its folder exists and has room.")

@@ -57,10 +57,18 @@ class Evoked:
         for group in group_levels(levels, most):
             members = group.holds(levels)
             data = sums[members].sum(axis=0) / counts[members].sum()
-            if data.shape[1] >= _MIN_CHANNELS_TO_REREFERENCE:
-                data -= np.median(data, axis=1, keepdims=True)
-            averages.append(Average(group, int(counts[members].sum()), data))
+            averages.append(Average(group, int(counts[members].sum()), rereferenced(data)))
         return averages
+
+
+def rereferenced(data: np.ndarray) -> np.ndarray:
+    """`data`, (…, n_channels), against `reference`."""
+    enough = data.shape[-1] >= _MIN_CHANNELS_TO_REREFERENCE
+    return data - np.median(data, axis=-1, keepdims=True) if enough else data
+
+
+def channel_title(montage: Montage, channel: int) -> str:
+    return montage.names[channel] if montage.named else f"channel {montage.names[channel]}"
 
 
 def reference(montage: Montage) -> str:

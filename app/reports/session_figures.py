@@ -11,7 +11,7 @@ from matplotlib.patches import Patch
 from ...acquisition.feed import Montage
 from ...models.states import States
 from . import palette
-from .evoked import Evoked, channels_to_show
+from .evoked import Evoked, channel_title, channels_to_show
 from .levels import STATE_COLOURS, SURE, TrialColumns, group_levels, spread, state_curves
 from .page import embed, new_figure, styled
 from .timeline import Entry
@@ -98,8 +98,7 @@ def evoked_by_level(evoked: Evoked, montage: Montage, without: Sequence[str]) ->
                 linestyle="--" if average.group.is_noise else "-",
                 label=f"{average.group.name()} ({average.n_trials})",
             )
-        name = montage.names[channel]
-        axes.set_title(name if montage.named else f"Channel {name}", parse_math=False)
+        axes.set_title(channel_title(montage, channel), parse_math=False)
         axes.set_xlabel("ms from the sound")
     row[0].set_ylabel("µV, positive up")
     figure.legend(handles=row[0].get_legend_handles_labels()[0], loc="outside right center")

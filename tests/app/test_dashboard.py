@@ -158,12 +158,13 @@ def test_scrolling_strip_by_strip_draws_what_one_pass_draws():
     chunks = make_chunks(SMALL, 0, 12, size=9)
     with Desk() as desk:
         desk.show(SMALL, LIVE)
+        desk.press("Up")
         for chunk in chunks:
             desk.window.scene.take(chunk)
             desk.window.traces.refresh()
         scrolled = desk.pixels(desk.window.traces.chart)[:, 62:]
-        desk.press("Up")
         desk.press("Down")
+        desk.press("Up")
         redrawn = desk.pixels(desk.window.traces.chart)[:, 62:]
     assert (redrawn < 128).sum() > 1000
     assert (np.abs(scrolled - redrawn) > 100).mean() < 0.001
@@ -182,6 +183,16 @@ def test_the_head_map_names_faults_and_picks_a_channel(desk):
     assert "µV at P4" in words(desk.window.monitor.evoked)
 
 
+def test_the_traces_fit_their_scale_once_and_offer_the_ten_twenty_system(desk):
+    cap, selection = Montage(CAP, 250), desk.window.traces.selection
+    desk.show(cap, LIVE, *make_chunks(cap, 0, 4))
+    assert (selection.names, selection.scale) == (list(CAP), 70)
+    desk.show(*[replace(chunk, data=5 * chunk.data) for chunk in make_chunks(cap, 4, 10)])
+    assert selection.scale == 70
+    desk.press("M")
+    assert selection.names[:5] == ["Fp1", "F3", "C3", "P3", "O1"] and len(selection.names) == 19
+
+
 @pytest.mark.parametrize(("n_channels", "sfreq"), [(4, 64), (19, 2048), (256, 250)])
 def test_any_unnamed_montage_can_be_paged_through(desk, n_channels, sfreq):
     montage = Montage(tuple(str(n + 1) for n in range(n_channels)), sfreq, named=False)
@@ -192,7 +203,7 @@ def test_any_unnamed_montage_can_be_paged_through(desk, n_channels, sfreq):
     desk.show(montage, REPLAY, *chunks, replace(chunks[3], time=4.0, after_gap=True), *trials)
     seen = set()
     for _ in range(4):
-        seen |= set(desk.window.traces.chart.names)
+        seen |= set(desk.window.traces.selection.names)
         desk.press("PageDown")
     assert seen == set(montage.names)
     assert "No calibration, so no scores" in words(desk.window)

@@ -115,7 +115,9 @@ def test_a_repeated_hearing_check_starts_its_averages_afresh(desk):
 
 
 def test_the_calibration_step_shows_held_out_scores_and_the_pattern(desk):
-    fitted = Fitted(STATES, 0.91, held_out=tuple(make_trials(24)), pattern=dict.fromkeys(CAP[1:], -2.0))
+    fitted = Fitted(
+        STATES, 0.91, held_out=tuple(make_trials(24)), pattern=dict.fromkeys(CAP[1:], 1.0) | {"Cz": -1.0}
+    )
     desk.show(MONTAGE, at("calibration", {"next"}, "running"), fitted)
     assert all(text in words(desk.window) for text in ("Calibration's scores", "AUC 0.91", "±2.0 µV"))
 
