@@ -76,8 +76,9 @@ class Bedside(Script):
             self.finding.save(folder / FINDING)
             if self.calibration and self.finding.outcome == "two-state":
                 self.adopt(replace(self.calibration, two_states_shown=True))
-        found = f"{self.finding.headline}\n\n{self.finding.explanation}" if self.finding else "No trial was played."
-        self._mark("report", "done", found)
+            self._mark("report", "done", f"{self.finding.headline}\n\n{self.finding.explanation}")
+        else:
+            self._mark("report", "failed", "No trial was played.")
         results = self.write()
         session.show(state="waiting", message="")
         while (
@@ -89,7 +90,7 @@ class Bedside(Script):
                 self._set_form(action.value)
             elif action.name == "sign":
                 self._signature = Signature(**action.value, time=datetime.now().astimezone())
- results = self.write()
+            results = self.write()
         return replace(results, finding=self.finding)
 
     def write_report(self, summary: SessionSummary) -> None:
