@@ -20,6 +20,8 @@ SFREQ = 500.0
 SAMPLE_SECONDS = 60
 BLINKS_PER_SECOND = 0.12
 BLINK_UV = 110.0
+SENSOR_NOISE = 0.12
+"""µV/√Hz."""
 
 
 @dataclass(frozen=True)
@@ -57,29 +59,36 @@ def _seconds(
     rng = np.random.default_rng(anatomy)
     n_channels, n_samples = len(positions), round(sfreq)
     positions = np.where(np.isnan(positions), rng.uniform(-0.7, 0.7, positions.shape), positions)
-    widths = rng.uniform(0.15, 0.7, 96)
-    maps = np.array([width * patch(positions, *rng.uniform(-0.9, 0.9, 2), width) for width in widths])
-    maps *= 14 / np.sqrt((maps**2).sum(axis=0).mean())
-    alpha_maps = 7 * np.array([patch(positions, x, -0.7, 0.4) for x in (-0.35, 0, 0.35)])
-    mains = rng.lognormal(0.3, 0.4, n_channels)
+
+    def sources(n_sources: int, microvolts: float) -> np.ndarray:
+        widths = rng.uniform(0.15, 0.7, n_sources)
+        maps = np.array([width * patch(positions, *rng.uniform(-0.9, 0.9, 2), width) for width in widths])
+        return maps * microvolts / np.sqrt((maps**2).sum(axis=0).mean())
+
+    def band(low: float, high: float) -> np.ndarray:
+        return signal.butter(2, (low, high), "bandpass", fs=sfreq, output="sos")
+
+    # Poles and zeros that alternate at equal ratios give power that falls as 1/f between them.
+    poles = -2 * np.pi * np.array([0.25, 2.5, 25.0])
+    pink = signal.zpk2sos(*signal.bilinear_zpk(poles[:2] * 10**0.5, poles, 1, sfreq))
+    sideways = patch(positions, -0.7, 0.8, 0.35) - patch(positions, 0.7, 0.8, 0.35)
+    processes = {
+        "cortex": (pink, sources(64, 10)),
+        "slow waves": (band(0.1, 0.8), sources(24, 11)),
+        "theta": (band(4, 7), sources(12, 7)),
+        "alpha": (band(9, 11), 9 * np.array([patch(positions, x, -0.7, 0.4) for x in (-0.35, 0, 0.35)])),
+        "eyes": (band(0.05, 0.8), 20 * np.array([sideways, patch(positions, 0, 1.15, 0.45)])),
+        "electrodes": (band(0.05, 0.4), np.diag(4 * rng.lognormal(0, 0.4, n_channels))),
+    }
+    times = np.arange(n_samples) / sfreq
+    hum = np.outer(np.sin(2 * np.pi * 50 * times), rng.lognormal(0.3, 0.4, n_channels))
 
     rng = np.random.default_rng(noise)
-    # Poles and zeros that alternate at equal ratios give power that falls as 1/f between them.
-    poles = np.array([0.25, 2.5, 25.0])
-    pink = signal.zpk2sos(
-        *signal.bilinear_zpk(-2 * np.pi * poles[:2] * 10**0.5, -2 * np.pi * poles, 1, sfreq)
-    )
-    cortex = _FilteredNoise(rng, pink, len(maps), n_samples)
-    alpha = _FilteredNoise(rng, signal.butter(2, (9, 11), "bandpass", fs=sfreq, output="sos"), 3, n_samples)
-
-    times = np.arange(n_samples) / sfreq
-    hum = np.outer(np.sin(2 * np.pi * 50 * times), mains)
-    vigour, blink_tail = 0.0, 0.0
+    streams = [_waxing_and_waning(rng, sos, maps, n_samples) for sos, maps in processes.values()]
+    blink_tail = 0.0
     while True:
-        before, vigour = vigour, 0.9 * vigour + rng.normal(0, 0.07)
-        gain = np.exp(np.linspace(before, vigour, n_samples))[:, None]
-        second = gain * (cortex.next() @ maps) + alpha.next() @ alpha_maps / gain + hum + blink_tail
-        second += 2.0 * rng.standard_normal(second.shape, dtype=np.float32)
+        second = hum + blink_tail + sum(map(next, streams))
+        second += SENSOR_NOISE * np.sqrt(sfreq / 2) * rng.standard_normal(second.shape, dtype=np.float32)
         blink_tail = 0.0
         if rng.random() < BLINKS_PER_SECOND:
             start, size = rng.random(), rng.uniform(0.6, 1.3)
@@ -88,18 +97,18 @@ def _seconds(
         yield second
 
 
-class _FilteredNoise:
-    """Independent sources of filtered Gaussian noise of variance 1, continuous from piece to piece."""
-
-    def __init__(self, rng: np.random.Generator, sos: np.ndarray, n_sources: int, n_samples: int) -> None:
-        self._rng, self._sos, self._shape = rng, sos, (n_sources, n_samples)
-        self._state = np.zeros((len(sos), n_sources, 2))
-        self._scale = 1 / np.linalg.norm(signal.sosfilt(sos, signal.unit_impulse(20 * n_samples)))
-
-    def next(self) -> np.ndarray:
-        white = self._rng.standard_normal(self._shape, dtype=np.float32)
-        filtered, self._state = signal.sosfilt(self._sos, white, zi=self._state)
-        return self._scale * filtered.T
+def _waxing_and_waning(
+    rng: np.random.Generator, sos: np.ndarray, maps: np.ndarray, n_samples: int
+) -> Iterator[np.ndarray]:
+    """A source of filtered Gaussian noise for each map, their variance wandering around 1 over seconds."""
+    state = np.zeros((len(sos), len(maps), 2))
+    maps = maps / np.linalg.norm(signal.sosfilt(sos, signal.unit_impulse(60 * n_samples)))
+    vigour = 0.0
+    while True:
+        white = rng.standard_normal((len(maps), n_samples), dtype=np.float32)
+        filtered, state = signal.sosfilt(sos, white, zi=state)
+        before, vigour = vigour, 0.9 * vigour + rng.normal(0, 0.1)
+        yield np.exp(np.linspace(before, vigour, n_samples))[:, None] * (filtered.T @ maps)
 
 
 def borrowed(recording: Recording, seed: int, sitting: int) -> Background:

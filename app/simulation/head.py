@@ -9,10 +9,10 @@ from .listener import Percept
 
 RESPONSE_SECONDS = 1.4
 
-LATE_DISTANCE = 1.7
+LATE_DISTANCE = 1.9
 """The late response's peak Mahalanobis distance from the background, at which the decoder of Sergent et al.
 reaches an AUC near 0.77, as it did on their attending listeners."""
-WEAK = 0.65
+WEAK = 0.68
 """The strength at which that decoder reaches about 0.68."""
 
 # Each component: its patches (x, y, width, weight), its peak time and its SD in time (s).
