@@ -23,7 +23,6 @@ _SLICE = 4.0
 _FAR = 600.0
 """Seconds between a fresh marker and the EEG beyond which they cannot share a clock."""
 _ANCHOR_WINDOW = 0.5
-_AMPLITUDE_SECONDS = 1.0
 
 
 class Assembler:
@@ -36,7 +35,7 @@ class Assembler:
     def __init__(
         self, stream: int, header: StreamHeader, codes: Codes | None, events: Sequence[Event] | None = None
     ) -> None:
-        self.streams: dict[int, MarkerStream] = {}
+        self._streams: dict[int, MarkerStream] = {}
         self.timeline = Timeline(header.sfreq)
         self._stream, self._layout, self._sfreq = stream, header.layout, header.sfreq
         eeg, scale = header.layout.eeg, header.microvolts()[0]
@@ -57,7 +56,7 @@ class Assembler:
         self._foreseen = True
         for packet in packets:
             self._store(packet)
-        for stream in self.streams.values():
+        for stream in self._streams.values():
             stream.synchronise(overdue=math.inf)
             stream.waiting = deque(sorted(stream.waiting, key=lambda message: (message.lap, message.moment)))
 
@@ -87,13 +86,13 @@ class Assembler:
 
     def _store(self, packet: Packet) -> None:
         if isinstance(packet, Opened) and packet.header.is_markers:
-            self.streams[packet.stream] = MarkerStream(packet.header)
+            self._streams[packet.stream] = MarkerStream(packet.header)
             self._matcher.expects_records |= bool(packet.header.log_version) and self._listed is None
         elif isinstance(packet, ClockOffset):
-            if owner := self.timeline if packet.stream == self._stream else self.streams.get(packet.stream):
+            if owner := self.timeline if packet.stream == self._stream else self._streams.get(packet.stream):
                 owner.offsets.add(packet.time, packet.value)
-        elif isinstance(packet, Samples) and packet.stream in self.streams:
-            stream = self.streams[packet.stream]
+        elif isinstance(packet, Samples) and packet.stream in self._streams:
+            stream = self._streams[packet.stream]
             for message in stream.decode(packet.values, packet.stamps, self.timeline.received):
                 stream.unsynchronised.append(message)
                 entry = message.content
@@ -107,12 +106,12 @@ class Assembler:
         items: list[Item] = []
         if final:
             self._interrupt_triggers()
-        for stream in self.streams.values():
+        for number, stream in self._streams.items():
             if stream.unsynchronised:
                 patience = OFFSET_PATIENCE * self._sfreq
                 stream.synchronise(overdue=math.inf if final else self.timeline.received - patience)
             if stream.waiting and (self.timeline.timed or final):
-                items += self._place_messages(stream, final)
+                items += self._place_messages(number, stream, final)
         while self._listed and (place := self._place_listed(self._listed[0], final)):
             event = self._listed.popleft()
             fault = event.fault or (NO_EEG if math.isnan(place.sample) else None)
@@ -135,7 +134,7 @@ class Assembler:
         if run.after_gap:
             self._interrupt_triggers()
         for column, decoder in self._decoders.items():
-            self._add_triggers(decoder.push(values[:, column], run.start))
+            self._add_triggers(column, decoder.push(values[:, column], run.start))
         if self._layout.counter is not None or self._layout.marker_index is not None:
             self._recent.append((run.start, values))
             while self._recent[0][0] + len(self._recent[0][1]) < run.start - 15 * self._sfreq:
@@ -147,17 +146,17 @@ class Assembler:
         return Chunk(data, run.start, run.time, run.after_gap, period)
 
     def _interrupt_triggers(self) -> None:
-        for decoder in self._decoders.values():
-            self._add_triggers(decoder.interrupt())
+        for column, decoder in self._decoders.items():
+            self._add_triggers(column, decoder.interrupt())
 
-    def _add_triggers(self, found: list[tuple[int, int]]) -> None:
+    def _add_triggers(self, column: int, found: list[tuple[int, int]]) -> None:
         for index, code in found:
-            self._matcher.add(Marker(self.timeline.at_sample(index), str(code), from_channel=True))
+            self._matcher.add(Marker(self.timeline.at_sample(index), str(code), column, from_channel=True))
 
     def _place_listed(self, event: Event, final: bool) -> Place | None:
         return self.timeline.place(event.onset, None) or (Place(event.onset, math.nan) if final else None)
 
-    def _place_messages(self, stream: MarkerStream, final: bool) -> list[Item]:
+    def _place_messages(self, number: int, stream: MarkerStream, final: bool) -> list[Item]:
         items: list[Item] = []
         if not self._foreseen:
             # A note must not wait for EEG: it may be the one that says the EEG has stopped.
@@ -184,7 +183,7 @@ class Assembler:
                     if self.timeline.now < place.time + _ANCHOR_WINDOW and not final:
                         break
                     place = self._anchored(place, column, value)
-                self._matcher.add(Marker(place, label, fault=fault))
+                self._matcher.add(Marker(place, label, number, fault=fault))
             elif message.is_note:
                 items.append(message.note(place.time))
             elif self._listed is None:
@@ -213,9 +212,8 @@ class Assembler:
 
     def _check_amplitude(self, gathered: list[np.ndarray], chunks: list[Chunk]) -> list[Item]:
         gathered += [chunk.data for chunk in chunks]
-        count = math.ceil(_AMPLITUDE_SECONDS * self._sfreq)
-        if self.timeline.timed < count:
+        if self.timeline.timed < self._sfreq:
             return []
         self._first_second = None
-        text = amplitude_warning(np.concatenate(gathered)[:count])
+        text = amplitude_warning(np.concatenate(gathered), self._sfreq)
         return [Note(0.0, ALERT, {"text": text})] if text else []

@@ -19,7 +19,7 @@ from .tables import write_table
 log = logging.getLogger(__name__)
 
 _FIRST_COLUMNS = ["onset", "duration", "trial_type", "snr_db", "block"]
-_FIXED_WORDS = re.compile(r"trial_type|status|fault|response|left|question|probe|(.*_)?answer|t[12](_.*)?")
+_FIXED_WORDS = re.compile(r"trial_type|marker|status|fault|response|left|task|probe|(.*_)?answer|t[12](_.*)?")
 """Text columns whose words come from Limen or from a protocol. Any other might hold what someone typed."""
 _COLUMNS = {
     "trial_type": {"Description": "The target sound, or noise for a trial without one."},
@@ -96,7 +96,7 @@ def write_run(
     readme = (root / "README").read_bytes() if (root / "README").exists() else _README.encode()
     mne_bids.write_raw_bids(raw, path, format="BrainVision", allow_preload=True, verbose="error")
     (root / "README").write_bytes(readme)
-    marks = [f"New Segment,,{round(seam * raw.info['sfreq']) + 1},1,0" for seam in seams]
+    marks = [f"New Segment,,{round(start * raw.info['sfreq']) + 1},1,0" for start in (0, *seams)]
     _add_marks(path.fpath, marks + [f"Comment,{SIMULATED},1,1,0"] * recording.montage.simulated)
     simulated = (
         {"SubjectArtefactDescription": "Simulated: no person's EEG."} if recording.montage.simulated else {}

@@ -155,7 +155,7 @@ def scalp_positions(names: Sequence[str]) -> np.ndarray:
 
 @cache
 def _standard_positions() -> dict[str, tuple[float, float]]:
-    from mne.channels import make_standard_montage
+    from mne.channels.montage import make_standard_montage
 
     places = {}
     for name, (x, y, z) in make_standard_montage("spherical_1005").get_positions()["ch_pos"].items():

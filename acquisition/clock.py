@@ -61,6 +61,7 @@ class Clock:
         self._ramp = np.arange(_KNOTS_A_LINE * self._knot)
         self._expected = np.empty(0)
         self._errors = np.empty(len(self._ramp))
+        self._last_error = 0.0
         self._knots: deque[tuple[float, float]] = deque(maxlen=_KNOTS_FOR_RATE)
         self._scatters: deque[float] = deque(maxlen=9)
         self._wander = 0.0
@@ -119,6 +120,7 @@ class Clock:
     def _release(self, errors: np.ndarray, used: int) -> None:
         count = len(errors)
         self._errors[used : used + count] = errors
+        self._last_error = errors[-1]
         self._held, self._next = self._held[count:], self._next + count
         if self._steps is not None:
             self._steps = self._steps[count:]
@@ -137,12 +139,11 @@ class Clock:
         errors = self._errors_of(size)
         knots = self._knots_of(errors)
         slopes = (np.diff(knots) / self._knot).tolist()
-        drift = _clear_median(slopes) if slopes else 0.0
+        drift = _clear_median(slopes, _scatter_within(errors, len(knots)) / self._knot) if slopes else 0.0
         if abs(drift) < self._nominal / 4:
             self._line = Line(0, self._line.stamp, self._nominal + drift)
         errors = self._errors_of(size)
-        parts = np.array_split(errors, len(knots))
-        within = median(float(np.quantile(np.abs(part - np.median(part)), 0.9)) for part in parts)
+        within = _scatter_within(errors, len(knots))
         between = float(np.median(np.abs(np.diff(self._knots_of(errors))))) if len(knots) > 2 else 0.0
         self._scatters.append(max(within, between) if abs(drift) < self._nominal / 4 else 0.0)
         self._set_tolerance()
@@ -175,7 +176,7 @@ class Clock:
         counted = self._steps[0] if self._steps is not None else 0
         if counted > 1 and abs(step - (counted - 1) * self._line.period) <= self._tolerance:
             step = float(counted - 1) * self._line.period
-        gap = not starting and (broken or self._is_gap(step, counted == 1))
+        gap = not starting and (broken or self._is_gap(errors, step, counted == 1))
         self._knots = deque(((index, stamp + step) for index, stamp in self._knots), _KNOTS_FOR_RATE)
         self._use(Line(self._next, self._line.at(self._next) + step, self._line.period, bool(gap)))
         self._cleared, self._interrupted = self._next + 1, False
@@ -189,14 +190,18 @@ class Clock:
         knots = self._knots_of(errors[: resets[0] + 1] if len(resets) else errors)
         return float(np.median(knots[knots <= knots.min() + self._tolerance]))
 
-    def _is_gap(self, step: float, counted_on: bool) -> bool:
-        if abs(step) > (_RESET if counted_on else _SMALL_STEP):
+    def _is_gap(self, errors: np.ndarray, step: float, counted_on: bool) -> bool:
+        """Whether a lasting step is a loss or a reset. If not, the line gets more room from now on."""
+        sudden = np.nanmax(np.abs(np.diff(errors, prepend=self._last_error)), initial=0) > abs(step) / 2
+        if sudden and abs(step) > (_RESET if counted_on else _SMALL_STEP):
             return True
+        # A small loss must stand clear of the jitter, and be a whole number of samples.
+        scatter = max(median(self._scatters), 2.5 * float(np.median(np.abs(errors - np.median(errors)))))
         periods = step / self._line.period
-        doubt = 0.05 + 3 * median(self._scatters) / self._line.period
+        whole = abs(periods - round(periods)) < 0.05 + 3 * scatter / self._line.period
         # No crystal is 1% off. Such a sender is paced by software, and every delay stays in its stamps.
         steady = abs(self._line.period / self._nominal - 1) < 0.01
-        if steady and not counted_on and step > self._tolerance and abs(periods - round(periods)) < doubt:
+        if sudden and whole and steady and not counted_on and step > max(self._tolerance, 6 * scatter):
             return True
         self._wander = min(max(self._wander, abs(step)), _SMALL_STEP / 2)
         self._set_tolerance()
@@ -215,7 +220,8 @@ class Clock:
         if len(knots) >= _KNOTS_TO_SETTLE:
             lag = len(knots) // _KNOTS_TO_SETTLE
             pairs = zip(knots[:: (lag + 3) // 4], knots[lag :: (lag + 3) // 4], strict=False)
-            period += _clear_median([(t1 - t0) / (i1 - i0) - period for (i0, t0), (i1, t1) in pairs])
+            changes = [(t1 - t0) / (i1 - i0) - period for (i0, t0), (i1, t1) in pairs]
+            period += _clear_median(changes, median(self._scatters) / (lag * self._knot))
         if knots:
             stamp = median(t + (self._next - index) * period for index, t in knots[-_KNOTS_FOR_LEVEL:])
         self._set_tolerance()
@@ -244,8 +250,15 @@ def _breaks(steps: np.ndarray) -> np.ndarray:
     return (steps > 1) | (steps < 0)
 
 
-def _clear_median(values: list[float]) -> float:
-    """The median, or 0 if noise could have produced it."""
-    middle = median(values)
-    spread = median(abs(value - middle) for value in values)
-    return middle if abs(middle) > 5 * spread / len(values) ** 0.5 else 0.0
+def _scatter_within(errors: np.ndarray, n_parts: int) -> float:
+    """How far stamps stray from their neighbours. A step in one of the parts does not count."""
+    parts = np.array_split(errors, n_parts)
+    return median(float(np.quantile(np.abs(part - np.median(part)), 0.9)) for part in parts)
+
+
+def _clear_median(slopes: list[float], jitter: float) -> float:
+    """The median, or 0 if noise could have produced it. A few slopes may agree by chance, so `jitter`, the
+    slope that the stamps' scatter alone would make, bounds their spread from below."""
+    middle = median(slopes)
+    spread = max(median(abs(slope - middle) for slope in slopes), 0.3 * jitter)
+    return middle if abs(middle) > 5 * spread / len(slopes) ** 0.5 else 0.0

@@ -122,8 +122,8 @@ def _add_results(runs: list[_Run], path: Path, first_name: str) -> None:
     for run in runs:
         rows = table.loc[files == (run.recording.path or path).name].drop_duplicates("onset")
         rows = rows.set_index("onset").sort_index()
-        run.columns = rows.reindex(np.array(run.onsets, dtype=float), method="nearest", tolerance=0.002)
-        if missing := int(run.columns.isna().all(axis="columns").sum()):
+        run.columns = rows = rows.reindex(np.array(run.onsets, float), method="nearest", tolerance=0.002)
+        if missing := int(rows.isna().all(axis="columns").sum()):
             log.warning("%s has no row for %d trial(s), which get no score or answer.", path, missing)
 
 

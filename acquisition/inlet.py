@@ -101,14 +101,16 @@ class Inlet:
             self._search.start()
             return
         inlet, header, self._uid = self._successor
+        self._successor = None
         if header != self.header:
+            if header.is_markers:
+                return
             raise OSError(
                 f"Stream {self.header.name!r} came back with other channels, units or another rate. "
                 "Restore the amplifier's settings, or start a new recording."
             )
         if not header.source_id:
             self._inlet, self._lost = inlet, False
-        self._successor = None
 
     def _find_successor(self) -> None:
         wanted = (self.header.name, self.header.type, self.header.source_id, self.host)

@@ -17,7 +17,7 @@ STAMP_IS_ONSET = "stamp_is_onset"
 _TRIGGER_WINDOW = 1.0
 """Seconds by which a trigger may differ from its record's time. Codes recur only after many trials."""
 _TWINS = 0.2
-"""Seconds within which a code on the trigger channel and in a marker stream is one and the same."""
+"""Seconds within which a code that comes by two ways, such as a channel and a stream, is one and the same."""
 _RECORD_DELAY = 5.0
 
 
@@ -25,6 +25,8 @@ _RECORD_DELAY = 5.0
 class Marker:
     place: Place
     label: str
+    source: int
+    """The number of its stream, or of its trigger channel."""
     from_channel: bool = False
     fault: str | None = None
 
@@ -102,10 +104,18 @@ class Matcher:
             if other.place.time > marker.place.time + _TWINS:
                 break
             close = other.place.time >= marker.place.time - _TWINS
-            if close and other.from_channel != marker.from_channel and _same_code(other, marker):
+            if close and self._are_twins(marker, other):
                 self._markers.remove(other)
                 return other if other.from_channel else marker
         return marker
+
+    def _are_twins(self, one: Marker, other: Marker) -> bool:
+        key = marker_key(one.label)
+        if (one.source, one.from_channel) == (other.source, other.from_channel):
+            return False
+        return key == marker_key(other.label) and (
+            one.from_channel or other.from_channel or key in self.codes
+        )
 
     def _could_be_own(self, marker: Marker) -> bool:
         key = marker_key(marker.label)
@@ -122,10 +132,6 @@ class Matcher:
             return Event.of({"code": int(key), "block": 0}, place.time, place.sample, NO_RECORD)
         sample = {} if math.isnan(place.sample) else {"sample": round(place.sample, 3)}
         return Note(place.time, MARKER, {"label": marker.label, **sample})
-
-
-def _same_code(one: Marker, other: Marker) -> bool:
-    return marker_key(one.label) == marker_key(other.label)
 
 
 def _absence(place: Place) -> str | None:

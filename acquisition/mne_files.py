@@ -1,20 +1,26 @@
 """Recordings in the formats that MNE reads: FIF, BrainVision, EDF, BDF, EEGLAB and others."""
 
+import io
 import math
 import re
 import warnings
+from collections.abc import Iterator
+from contextlib import redirect_stdout
 from dataclasses import replace
 from pathlib import Path
 
+import edfio
 import mne
 import numpy as np
 
 from .base import SIMULATED, SampledRecording
-from .channels import Layout, lay_out
+from .channels import Layout, lay_out, microvolts_per
 from .feed import MARKER, NO_EEG, Event, Note
 from .trial_tables import read_events
 from .triggers import Codes, TriggerDecoder, marker_key
 
+_EDF = (".edf", ".bdf")
+_BLOCK = 2**16
 _BREAK = re.compile(r"new segment/.*|((bad|edge) )?boundary|bad_acq_skip", re.I)
 _CONVERT = (
     "Limen reads XDF and the raw formats of MNE. Load it in Python, and save an mne.io.RawArray as FIF."
@@ -40,10 +46,21 @@ def open_mne(path: Path, events: Path | None, codes: Codes | None) -> SampledRec
     if n_samples < 2:
         raise ValueError(f"{path} has {n_samples} sample(s) of EEG. Was the recording started?")
 
+    scale = np.full(len(layout.eeg), 1e6)
+    if path.suffix.lower() in _EDF:
+        _check_continuous(path)
+        # MNE takes a channel with no unit, or with one that it does not know, to be in volts.
+        units = [raw._orig_units.get(raw.ch_names[column], "") for column in layout.eeg]
+        scale[[microvolts_per(unit) is None for unit in units]] = 1.0
+        notices += ["Some channels give no unit; taking microvolts."] * bool((scale == 1).any())
+
     def read(start: int, stop: int) -> np.ndarray:
-        return np.multiply(_samples(raw, layout.eeg, start, stop, path).T, 1e6, order="C")
+        return np.multiply(_samples(raw, layout.eeg, start, stop, path).T, scale, order="C")
 
     markers, notes, breaks = _annotations(raw)
+    named = zip(layout.montage.names, layout.eeg, strict=True)
+    if bad := [name for name, column in named if raw.ch_names[column] in raw.info["bads"]]:
+        notes.insert(0, Note(0.0, "strike", {"names": bad}))
     # Converters often store each marker twice, as an annotation and on a trigger channel.
     annotated = {(round(sample), marker_key(label)) for sample, label in markers}
     markers += [marker for marker in _triggers(raw, layout, path) if marker not in annotated]
@@ -67,15 +84,30 @@ def _read_raw(path: Path) -> tuple[mne.io.BaseRaw, list[str]]:
         raise ValueError(f"{path} {_NOT_RECORDINGS[suffix]}")
     if suffix in _HEADERS and path.with_suffix(_HEADERS[suffix]).exists():
         path = path.with_suffix(_HEADERS[suffix])
-    with warnings.catch_warnings(record=True) as caught:
+    # MNE tells of a short file only by a warning, and may print its warnings where results belong.
+    with warnings.catch_warnings(record=True) as caught, redirect_stdout(io.StringIO()):
         warnings.simplefilter("always")
         try:
             raw = mne.io.read_raw(path, verbose="warning")
         # A damaged file makes MNE's readers fail in every way, down to bare assertions.
         except Exception as error:
             raise ValueError(f"MNE cannot read {path}: {error or type(error).__name__}") from error
-    cut_short = any(re.search("file size|Invalid tag", str(warning.message)) for warning in caught)
+    cut_short = any(
+        re.search("not match the file size|Invalid tag", str(warning.message)) for warning in caught
+    )
     return raw, [f"The file was cut short; {raw.duration:.1f} s were recovered."] if cut_short else []
+
+
+def _check_continuous(path: Path) -> None:
+    """MNE would join the pieces of an interrupted EDF+ file, and so misplace every later marker."""
+    with path.open("rb") as file:
+        interrupted = file.read(197)[193:] == b"DF+D"
+    read = edfio.read_bdf if path.suffix.lower() == ".bdf" else edfio.read_edf
+    if interrupted and not read(path).is_continuous:
+        raise ValueError(
+            f"{path} is a discontinuous EDF+ file, whose pauses MNE would close up without a word. "
+            "Split it into continuous files, for instance with EDFbrowser."
+        )
 
 
 def _samples(raw: mne.io.BaseRaw, columns: tuple[int, ...], start: int, stop: int, path: Path) -> np.ndarray:
@@ -113,15 +145,35 @@ def _triggers(raw: mne.io.BaseRaw, layout: Layout, path: Path) -> list[tuple[int
     # Neuromag's files hold each line of the port as a channel, and the code that they make up as another.
     composite = [column for column in layout.triggers if raw.ch_names[column] in ("STI 014", "STI101")]
     for column in composite or layout.triggers:
-        decoder, step = TriggerDecoder(), 2**16
-        for start in range(0, raw.n_times, step):
-            values = _samples(raw, (column,), start, min(start + step, raw.n_times), path)[0]
-            # A trigger channel that the file calls a voltage comes scaled from µV to V.
-            if 0 < np.abs(values).max() < 0.5:
-                values = np.rint(values * 1e6)
-            found.update(decoder.push(values, start))
+        source, factor = _trigger_scale(raw, column, path)
+        decoder = TriggerDecoder()
+        for start, values in _blocks(source, column, path):
+            found.update(decoder.push(np.rint(values * factor), start))
         found.update(decoder.interrupt())
     return [(sample, str(code)) for sample, code in found]
+
+
+def _trigger_scale(raw: mne.io.BaseRaw, column: int, path: Path) -> tuple[mne.io.BaseRaw, float]:
+    """Where to read a trigger channel, and the factor that gives its codes."""
+    if raw.get_channel_types()[column] == "stim":
+        if path.suffix.lower() not in _EDF or not np.median(next(_blocks(raw, column, path))[1]):
+            return raw, 1.0
+        # MNE gives the stored integers, as BioSemi means them. Converters scale them like any other channel.
+        scaled = mne.io.read_raw(path, stim_channel=None, verbose="error")
+        factor = _code_factor(scaled, column, path)
+        rest = np.median(next(_blocks(scaled, column, path))[1]) * factor
+        return (scaled, factor) if abs(rest) < 0.5 else (raw, 1.0)
+    return raw, _code_factor(raw, column, path)
+
+
+def _code_factor(raw: mne.io.BaseRaw, column: int, path: Path) -> float:
+    """Codes on a channel that the file calls a voltage come scaled from µV to V."""
+    return 1e6 if max(np.abs(values).max() for _, values in _blocks(raw, column, path)) < 0.5 else 1.0
+
+
+def _blocks(raw: mne.io.BaseRaw, column: int, path: Path) -> Iterator[tuple[int, np.ndarray]]:
+    for start in range(0, raw.n_times, _BLOCK):
+        yield start, _samples(raw, (column,), start, min(start + _BLOCK, raw.n_times), path)[0]
 
 
 def _on_grid(event: Event, sfreq: float, n_samples: int) -> Event:

@@ -1,6 +1,7 @@
 """The offset from a sender's clock to the recorder's, through resets and wild measurements."""
 
 import math
+from array import array
 from bisect import bisect_right
 from dataclasses import dataclass, field
 from statistics import median
@@ -16,8 +17,16 @@ _LONE_PENALTY = 60.0
 class _Run:
     """Measurements of one clock, between resets."""
 
-    times: list[float] = field(default_factory=list)
-    values: list[float] = field(default_factory=list)
+    times: "array[float]" = field(default_factory=lambda: array("d"))
+    values: "array[float]" = field(default_factory=lambda: array("d"))
+
+    def add(self, time: float, value: float) -> None:
+        # Within one machine the offset never changes, and need not be kept for every second.
+        if self.values[-4:].count(value) == 4:
+            self.times[-1] = time
+        else:
+            self.times.append(time)
+            self.values.append(value)
 
     def at(self, stamp: float) -> float:
         """The median of the last three before `stamp`, so that one bad measurement has no effect."""
@@ -51,8 +60,7 @@ class Offsets:
             self._dropped += 1
         if not runs or abs(value - runs[-1].values[-1]) > _JUMP:
             runs.append(_Run())
-        runs[-1].times.append(time)
-        runs[-1].values.append(value)
+        runs[-1].add(time, value)
 
     @property
     def wild(self) -> int:

@@ -81,15 +81,16 @@ def _spectra(data: np.ndarray, sfreq: float) -> tuple[np.ndarray, np.ndarray]:
 def _nearest(spectra: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each channel, the one most like it, and the RMS of their difference in µV."""
     rows = spectra.reshape(-1, spectra.shape[2])
-    products = (rows.conj().T @ rows).real / len(spectra)
+    products = np.real(rows.conj().T @ rows) / len(spectra)
     power = np.diag(products)
     squared = power[:, None] + power - 2 * products
     np.fill_diagonal(squared, np.inf)
     return squared.argmin(axis=1), np.sqrt(np.maximum(squared.min(axis=1), 0))
 
 
-def amplitude_warning(data: np.ndarray) -> str | None:
-    """Why `data`, µV, (n_samples, n_channels), cannot be EEG in the unit that it was given in, if so."""
+def amplitude_warning(data: np.ndarray, sfreq: float) -> str | None:
+    """Why the first second of `data`, µV, (n_samples, n_channels), cannot be EEG in that unit, if so."""
+    data = data[: int(sfreq)]
     spread = data[:, np.isfinite(data).all(axis=0)].std(axis=0)
     if not spread.any():
         return None

@@ -47,7 +47,7 @@ def open_recording(
 
         recording = open_mne(path, table, _read_codes(codes))
     first = next((item for item in recording.items() if isinstance(item, Chunk)), None)
-    if first is not None and (warning := amplitude_warning(first.data)):
+    if first is not None and (warning := amplitude_warning(first.data, recording.montage.sfreq)):
         recording.notices += (warning,)
     for notice in recording.notices:
         log.warning("%s: %s", path.name, notice)

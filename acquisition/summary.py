@@ -32,11 +32,12 @@ def summarise(recording: Recording) -> dict[str, Any]:
             elif isinstance(item, Event):
                 trials[item.trial_type] += 1
                 faults.update([item.fault] if item.fault else [])
-                if item.extra.get("code") is not None and item.fault != NO_TRIGGER:
-                    markers[str(item.extra["code"])] += 1
+                marker = item.extra.get("marker", item.extra.get("code"))
+                if marker is not None and item.fault != NO_TRIGGER:
+                    markers[str(marker)] += 1
             elif item.kind == MARKER:
                 markers[item.fields["label"]] += 1
-            elif item.kind == ALERT and "implausible" not in (text := str(item.fields.get("text"))):
+            elif item.kind == ALERT and (text := str(item.fields.get("text"))) not in notices:
                 notices.append(text)
     recorded = end - sum(gap["duration_s"] for gap in gaps)
     return {

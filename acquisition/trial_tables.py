@@ -43,7 +43,8 @@ def read_codes(path: Path | str) -> Codes:
     for (line, marker), trial in zip(frame["marker"].items(), trials, strict=True):
         if pd.isna(marker):
             raise ValueError(f"{path}, line {line}: marker is missing. Fill it in, or remove the row.")
-        if codes.setdefault(marker_key(marker), trial) != trial:
+        trial["marker"] = marker_key(marker)
+        if codes.setdefault(trial["marker"], trial) != trial:
             raise ValueError(f"{path}, line {line}: marker {marker!r} already has another meaning. Keep one.")
     return codes
 

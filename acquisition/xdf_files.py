@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -130,7 +131,8 @@ class XdfRecording(Recording):
                     raise ValueError(
                         f"{self.path} holds more than {MAX_MARKERS:,} markers, which is the limit."
                     )
-            if not reader.own or isinstance(packet, Opened | Samples):
+            # Limen's own file is replayed in its order; its first markers are enough to check their clock.
+            if not reader.own or (isinstance(packet, Samples) and len(self._others) < 1000):
                 self._others.append(packet)
 
     def _choose(self, name: str | None) -> _Stream:
@@ -182,17 +184,22 @@ class XdfRecording(Recording):
                     "local_clock(), or list this recording's trials with --events."
                 )
             self._others = [p for p in self._others if isinstance(p, Damage) or p.stream != stream.number]
-            yield f"{problem} They are left out."
+            yield f"{problem} They cannot be placed."
 
     def _defines_trials(self, stream: _Stream) -> bool:
+        if stream.header.log_version:
+            return any(entry["kind"] == "trial" for entry in self._contents(stream))
+        logs = [other for other in self._streams.values() if other.header.log_version]
+        entries = [entry for log in logs for entry in self._contents(log)]
+        codes = self._codes or next((entry["codes"] for entry in entries if entry["kind"] == "codes"), None)
+        if codes is None:
+            return not any(entry["kind"] == "trial" for entry in entries)
+        return any(marker_key(split_marker(label)[0]) in codes for label in self._contents(stream))
+
+    def _contents(self, stream: _Stream) -> list[Any]:
         decode = MarkerStream(stream.header).decode
         packets = (p for p in self._others if isinstance(p, Samples) and p.stream == stream.number)
-        return any(
-            content["kind"] == "trial"
-            if isinstance(content, dict)
-            else self._codes is None or marker_key(split_marker(content)[0]) in self._codes
-            for content in (message.content for p in packets for message in decode(p.values, p.stamps, 0))
-        )
+        return [message.content for packet in packets for message in decode(packet.values, packet.stamps, 0)]
 
     def _notices(self, cut_short: bool) -> Iterator[str]:
         eeg, recovered = self._eeg, f"{self.duration:.1f} s of EEG were recovered"

@@ -3,7 +3,6 @@
 import struct
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from .header import DTYPES, StreamHeader
 from .xdf import Samples, stamped_sample
@@ -19,6 +18,11 @@ def read_length(data: bytes, at: int) -> tuple[int, int]:
     return _LENGTHS[size].unpack_from(data, at + 1)[0], at + 1 + size
 
 
+def _items_at(data: bytes, starts: np.ndarray, size: int) -> np.ndarray:
+    """The `size` bytes from each of `starts`, (n, size)."""
+    return np.ndarray((max(0, len(data) - size + 1), size), np.uint8, data, strides=(1, 1))[starts]
+
+
 class SampleParser:
     """Gathers the chunks of one stream.
 
@@ -32,6 +36,9 @@ class SampleParser:
         self._period = 1 / header.sfreq if header.sfreq else 0.0
         self._stamp, self._since_stamp = 0.0, 0
         self._stamped: list[memoryview] = []
+        """Chunks in which every sample has a stamp, so that all are of one size."""
+        self._data, self._starts = b"", list[int]()
+        """For other chunks, the bytes that were read, and where each sample starts in them."""
         self._parts: list[tuple[np.ndarray, np.ndarray]] = []
         if self.numeric:
             self._sample = stamped_sample(header)
@@ -52,16 +59,19 @@ class SampleParser:
         count, body = read_length(data, start)
         if not count:
             return end
-        if self.numeric and end - body == count * self._size:
+        if not self.numeric:
+            self._parts.append(self._texts(data[body:end], count))
+        elif end - body == count * self._size and not self._starts:
             return self._add_stamped(data, chunk, body, end)
-        self._join_stamped()
-        parse = self._numbers if self.numeric else self._texts
-        self._parts.append(parse(data[body:end], count))
+        else:
+            self._join_stamped()
+            self._add_mixed(data, body, end, count)
         return end
 
     def take(self) -> list[Samples]:
-        """All that was added since the last call."""
+        """All that was added since the last call, which must have come from one `data`."""
         self._join_stamped()
+        self._join_mixed()
         parts, self._parts = self._parts, []
         if len(parts) > 1:
             return [Samples(self._stream, *(np.concatenate(column) for column in zip(*parts, strict=True)))]
@@ -85,18 +95,24 @@ class SampleParser:
             self._parts.append((rows["values"], rows["stamp"].copy()))
             self._stamp, self._since_stamp = self._parts[-1][1][-1], 0
 
-    def _numbers(self, body: bytes, count: int) -> tuple[np.ndarray, np.ndarray]:
-        row, at, ends = self._size - 9, 0, []
-        for _ in range(count):
-            at += row + 9 if body[at] else row + 1
-            ends.append(at)
-        if at != len(body):
+    def _add_mixed(self, data: bytes, at: int, end: int, count: int) -> None:
+        with_stamp, without, starts = self._size, self._size - 8, [0] * count
+        for sample in range(count):
+            starts[sample] = at
+            at += with_stamp if data[at] else without
+        if at != end:
             raise ValueError("a chunk's length does not fit its samples")
-        raw, starts = np.frombuffer(bytes(8) + body, np.uint8), np.array(ends) + 8 - row
-        stamped = np.diff(ends, prepend=0) > row + 1
-        values = sliding_window_view(raw, row)[starts].view(DTYPES[self._header.format])
-        stamps = sliding_window_view(raw, 8)[starts[stamped] - 8].view("<f8")[:, 0]
-        return values, self._deduce(stamps, stamped)
+        self._data = data
+        self._starts += starts
+
+    def _join_mixed(self) -> None:
+        if self._starts:
+            starts = np.array(self._starts, dtype=np.intp)
+            stamped = _items_at(self._data, starts, 1)[:, 0] != 0
+            values = _items_at(self._data, starts + 1 + 8 * stamped, self._size - 9)
+            stamps = _items_at(self._data, starts[stamped] + 1, 8).view("<f8")[:, 0]
+            self._parts.append((values.view(DTYPES[self._header.format]), self._deduce(stamps, stamped)))
+            self._data, self._starts = b"", []
 
     def _texts(self, body: bytes, count: int) -> tuple[np.ndarray, np.ndarray]:
         values = np.empty((count, len(self._header.labels)), dtype=object)

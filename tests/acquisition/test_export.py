@@ -1,0 +1,131 @@
+import json
+import os
+import socket
+import subprocess
+import sys
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+
+import mne_bids
+import numpy as np
+import pandas as pd
+import pytest
+from xdf_rig import Feed, eeg, pulses, record, trial
+
+from limen.acquisition.export import export
+from limen.acquisition.recording import open_recording
+from limen.acquisition.tables import read_table, write_table
+from limen.app.cli.main import main
+
+TYPED = "her daughter Zofia visited"
+
+
+def session(folder, code, scale=1.0):
+    """Two recordings, the first with a gap that holds a trial, and their table."""
+    folder.mkdir()
+    rows, feeds = [], []
+    for name, seconds in (("recording.xdf", 12), ("recording-2.xdf", 11)):
+        stream = eeg(seconds, extra={"Trigger": pulses(seconds * 500, {1001: 1, 2600: 2, 4500: 3})})
+        stream.values[:, :4] *= scale
+        xml = (
+            replace(stream.header, simulated=True)
+            .to_xml()
+            .replace("<desc>", "<hostname>ward-7</hostname><desc>")
+        )
+        stream.header = replace(stream.header, xml=xml)
+        if name == "recording.xdf":
+            stream = stream.keep((np.arange(6000) < 2500) | (np.arange(6000) >= 2750))
+        log = [
+            (0.1, {"kind": "form", "code": code, "remarks": TYPED}),
+            (0.2, {"kind": "strike", "names": ["Oz"]}),
+            (2.002, trial(1, trial_type="noise", snr_db=None, probe=True)),
+            (5.2, trial(2)),
+            (9, trial(3, fault="alarm")),
+        ]
+        feeds.append(record(folder / name, [stream], log))
+        for event, answer in zip(feeds[-1].events, ("sound", None, "task"), strict=True):
+            rows.append(
+                {"onset": event.onset, "recording": name, "score": event.onset / 10, "probe_answer": answer}
+            )
+    write_table(pd.DataFrame(rows).assign(audibility=3, remark=TYPED), folder / "trials.tsv")
+    return feeds
+
+
+@pytest.fixture(scope="module")
+def exported(tmp_path_factory):
+    root = tmp_path_factory.mktemp("export")
+    feeds = session(root / "one", "P-017")
+    session(root / "two", "P-017", scale=2)
+    session(root / "other", "P-018", scale=3)
+    assert main(["export", str(root / "one"), "-o", str(root / "bids")]) == 0
+    export([root / "two", root / "other"], root / "bids")
+    return root / "bids", feeds
+
+
+def test_the_bids_validator_accepts_it(exported):
+    program = Path(sys.executable).with_name("bids-validator-deno")
+    run = subprocess.run(
+        [program, exported[0], "--format", "json"],
+        capture_output=True,
+        text=True,
+        env=os.environ | {"DENO_NO_UPDATE_CHECK": "1"},
+    )
+    report = json.loads(run.stdout)
+    assert [issue for issue in report["issues"]["issues"] if issue["severity"] == "error"] == []
+    assert (sorted(report["summary"]["subjects"]), sorted(report["summary"]["sessions"])) == (
+        ["P017", "P018"],
+        ["01", "02"],
+    )
+
+
+def test_it_reads_back_as_it_was_recorded(exported):
+    root, feeds = exported
+    for run, expected in enumerate(feeds, 1):
+        stem = root / f"sub-P017/ses-01/eeg/sub-P017_ses-01_task-passive_run-{run}"
+        recording = open_recording(f"{stem}_eeg.vhdr", events=f"{stem}_events.tsv")
+        feed, kept = (
+            Feed(recording.items()),
+            [event for event in expected.events if np.isfinite(event.sample)],
+        )
+        assert recording.montage.simulated
+        np.testing.assert_allclose(feed.data, expected.data, rtol=1e-6)
+        assert feed.gaps == expected.gaps
+        assert [(e.sample, e.trial_type, e.fault) for e in feed.events] == [
+            (e.sample, e.trial_type, e.fault) for e in kept
+        ]
+        table = read_table(f"{stem}_events.tsv")
+        assert list(table.columns[:5]) == ["onset", "duration", "trial_type", "snr_db", "block"]
+        assert table["score"].tolist() == [event.onset / 10 for event in kept]
+        assert table["probe_answer"].dropna().tolist() == ["sound", "task"]
+    raw = mne_bids.read_raw_bids(mne_bids.get_bids_path_from_fname(f"{stem}_eeg.vhdr"), verbose="error")
+    assert (raw.info["bads"], raw.info["meas_date"], len(raw.annotations)) == (["Oz"], None, 3)
+
+
+def test_it_holds_no_host_date_or_free_text(exported):
+    today = date.today()
+    secrets = [
+        "ward-7",
+        socket.gethostname(),
+        "Zofia",
+        today.isoformat(),
+        f"{today:%Y%m%d}",
+        str(exported[0].parent),
+    ]
+    for path in exported[0].rglob("*"):
+        if path.is_file() and path.suffix != ".eeg":
+            text = path.read_text(encoding="utf-8")
+            assert [secret for secret in secrets if len(secret) > 4 and secret in text] == [], path
+
+
+def test_nothing_is_exported_twice_or_mixed_up(exported, tmp_path):
+    root = exported[0]
+    with pytest.raises(FileExistsError, match="already there"):
+        export([root.parent / "one"], root)
+    with pytest.raises(FileExistsError, match="no BIDS data set"):
+        export([root.parent / "one"], root.parent / "two")
+    with pytest.raises(ValueError, match="would both become sub-x"):
+        export([root.parent / "one", root.parent / "other"], tmp_path / "new", subject="x")
+    with pytest.raises(FileNotFoundError, match="no session folder"):
+        export([tmp_path], tmp_path / "new")
+    assert not (tmp_path / "new").exists()

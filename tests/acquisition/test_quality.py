@@ -1,0 +1,25 @@
+import numpy as np
+import pytest
+from xdf_rig import Feed
+
+from limen.acquisition.quality import channel_quality
+from limen.acquisition.recording import open_recording
+
+
+@pytest.mark.parametrize("mains", [50, 60])
+def test_each_fault_is_named_in_real_eeg(shared, mains):
+    recording = open_recording(shared / "data/formats/S001R01.edf")
+    data, rng = Feed(recording.items()).data[:1600] + 20_000, np.random.default_rng(0)
+    data[:, 0] = 20_000 + rng.normal(0, 0.05, 1600)
+    data[:, 1] = np.minimum(data[:, 1], np.quantile(data[:, 1], 0.7))
+    data[:, 2] += rng.normal(0, 200, 1600)
+    data[:, 3] = data[:, 4] + 300 + rng.normal(0, 0.2, 1600)
+    data[:, 5] += 100 * np.sin(2 * np.pi * mains * np.arange(1600) / 160)
+    data[:, 6] = np.nan
+    data[800:850, 7] += 400 * np.hanning(50)
+    data[:, 8] *= 2
+    found = channel_quality(data, recording.montage)
+    faults = ["flat", "clipped", "noisy", "bridged", "bridged", "mains", "flat"]
+    assert [channel.state for channel in found] == faults + ["good"] * 57
+    assert found[3].bridged_to == recording.montage.names[4]
+    assert found[5].mains == pytest.approx(100 / np.sqrt(2), rel=0.1)
