@@ -25,7 +25,7 @@ def play_limen():
     from limen.stimulus.player import Player
     from limen.stimulus.protocol import Protocol
     from limen.stimulus.speaker import open_speaker
-    from limen.stimulus.triggers import open_port
+    from limen.stimulus.triggers import NO_PORT, open_port
 
     with tempfile.TemporaryDirectory() as folder:
         soundfile.write(path := Path(folder) / "burst.wav", BURST, SFREQ)
@@ -33,7 +33,7 @@ def play_limen():
         protocol = Protocol(kind="calibration", blocks=1, sound={"targets": [str(path)]}, trials=trials)
         speaker = open_speaker("system", SFREQ, time.perf_counter)
         level = Level(device=speaker.device)
-        player = Player(protocol, speaker, open_port("loop://"), time.perf_counter, level, seed=0)
+        player = Player(protocol, speaker, open_port(NO_PORT), time.perf_counter, level, seed=0)
     wait_for_start()
     player.handle(Play(tuple(Trial(n + 1, 1, "burst", 10.0, INTERVAL) for n in range(N_ONSETS))))
     messages = []

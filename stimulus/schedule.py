@@ -8,7 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from .messages import Trial
-from .protocol import Protocol, Rsvp
+from .plans import Rsvp
+from .protocol import Protocol
 
 NOISE = "noise"
 SIDE_TASKS = ("speeded", "probe", "quiz", "continue")

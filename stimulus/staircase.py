@@ -6,7 +6,7 @@ from statistics import fmean
 
 from .experiments import log_answers, open_block
 from .messages import Trial
-from .protocol import StaircasePlan
+from .plans import StaircasePlan
 from .screens import Choice, Fixation
 from .stage import Script, Stage
 

@@ -10,6 +10,8 @@ from serial.tools.list_ports import comports
 
 from .messages import Message, Record, Trial
 
+NO_PORT = "none"
+"""For sessions without an amplifier."""
 PULSE = 0.02
 """Seconds for which the line holds a code: two samples even at 100 Hz."""
 RECORD_AFTER = 0.9
@@ -24,6 +26,14 @@ class Port(Protocol):
     def close(self) -> None: ...
 
 
+class _NoPort:
+    def write(self, data: bytes, /) -> None:
+        pass
+
+    def close(self) -> None:
+        pass
+
+
 def list_ports() -> dict[str, str]:
     """The name of each serial port, by a label for people."""
     return {f"{port.device} ({port.description})": port.device for port in comports()}
@@ -31,6 +41,8 @@ def list_ports() -> dict[str, str]:
 
 def open_port(url: str) -> Port:
     """Open a serial port by its name, such as `COM3` or `/dev/ttyACM0`, or by a pyserial URL."""
+    if url == NO_PORT:
+        return _NoPort()
     try:
         return serial.serial_for_url(url, baudrate=115200, timeout=0, write_timeout=0.1)
     except (serial.SerialException, ValueError) as error:

@@ -35,7 +35,7 @@ class Window:
         self._selected: int | None = None
         self._pointer = (0.0, 0.0)
         self._inputs: deque[str] = deque()
-        self._flipped = self._shown = self._polled = clock()
+        self._shown = self._polled = clock()
         self._window.winHandle.push_handlers(
             on_mouse_motion=lambda x, y, *_: self._point(x, y),
             on_mouse_press=self._click,
@@ -123,8 +123,8 @@ class Window:
     def _draw(self) -> float:
         self._painter.draw(self._page, self._selected)
         if self._paced:
-            time.sleep(max(self._flipped + 1 / self.frame_rate - self._clock(), 0))
-            self._flipped = self._clock()
+            # Without vertical sync, wait as a monitor would, so that a rehearsal has a session's timing.
+            time.sleep(-self._clock() % (1 / self.frame_rate))
         self._window.flip()
         return self._clock()
 

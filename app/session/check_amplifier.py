@@ -93,7 +93,7 @@ def measure_timing(amplifier: Amplifier, port: Port, speaker: Speaker, channel: 
     header = amplifier.sources[0].header
     if header.sfreq < SLOWEST_RATE:
         raise ValueError(
-            f"{header.sfreq:g} Hz is too slow to time a sound; set the amplifier to {SLOWEST_RATE:g} Hz or more"
+            f"{header.sfreq:g} Hz is too slow to time a sound; record at {SLOWEST_RATE:g} Hz or more"
         )
     labels = [label or str(number) for number, label in enumerate(header.labels, 1)]
     if channel.lower() not in (lowered := [label.lower() for label in labels]):

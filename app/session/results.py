@@ -1,5 +1,6 @@
 """The files that a session or a replay leaves."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,6 +29,9 @@ class Results:
 def history_table(history: History) -> pd.DataFrame:
     """With several recordings, a column names each trial's, and onsets count from that file's start."""
     tables = [trial_table(file.trials, file.notes) for file in history.files] or [trial_table([])]
+    if history.entries("allocation"):
+        # Beside the scores, the values shown would give a sealed arm away.
+        tables = [table.assign(feedback=math.nan, rewarded=math.nan) for table in tables]
     if len(tables) == 1:
         return tables[0]
     named = [table.assign(recording=file.name) for table, file in zip(tables, history.files, strict=True)]

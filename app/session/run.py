@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from ...acquisition.trial_tables import read_codes
@@ -15,6 +16,7 @@ from ...calibration.file import Calibration
 from ...calibration.training import AtChance, train
 from ...calibration.trials import collect
 from ...stimulus.protocol import Protocol, load_protocol
+from ...stimulus.triggers import NO_PORT
 from ..simulation.patient import Patient
 from ..simulation.recordings import Sitting
 from .attend import OnTrial, Tapped, Terminal, finishing_on_signals, require_screen, show_window
@@ -23,17 +25,29 @@ from .cart import Cart, checked_cart
 from .folder import CALIBRATION, FINDING, REPORT, clear_results, default_folder, new_folder, recordings_in
 from .form import check_code
 from .history import History
+from .meter import Meter
+from .neurofeedback import Neurofeedback
+from .patients import PatientStore
 from .results import Results
 from .running import RunningSession
 from .scoring import check_owner, score_files
 from .script import Listening, Script
 from .setup import Setup
+from .tasks import Blink, Experiment, Passive, Staircase
 
 log = logging.getLogger(__name__)
 
-SCRIPTS: dict[str, type[Script]] = {"bedside": Bedside}
+SCRIPTS: dict[str, type[Script]] = {
+    "bedside": Bedside,
+    "passive": Passive,
+    "neurofeedback": Neurofeedback,
+    "experiment": Experiment,
+    "staircase": Staircase,
+    "rsvp": Blink,
+}
 """By the protocol's kind. The other kinds need no more than `Script`."""
 _NEED_CALIBRATION = ("passive", "neurofeedback")
+_ONE_SITTING = timedelta(hours=8)
 _WITHOUT_EEG = ("experiment", "staircase", "rsvp")
 
 
@@ -71,7 +85,7 @@ def run(
     patient = None if patient is None else check_code(patient)
     past = _recall(output, protocol, patient, bool(simulate)) if resume else History()
     if resume:
-        seed = past.entries("session")[0]["seed"]
+        seed = int(past.entries("session")[0]["seed"])
     elif seed is None:
         seed = simulate.seed if isinstance(simulate, Patient) else 0 if simulate else secrets.randbelow(2**31)
     simulated = Patient(simulate, seed) if isinstance(simulate, str) else simulate
@@ -212,9 +226,14 @@ def _cart(setup: Setup, device: str | None, port: str | None, audible: bool) -> 
     assert setup.protocol is not None
     if setup.simulated and not audible:
         return None
-    cart = checked_cart(setup.protocol, device, port if setup.eeg and not setup.simulated else "loop://")
+    cart = checked_cart(setup.protocol, device, port if setup.eeg and not setup.simulated else NO_PORT)
     for reminder in cart.reminders:
         log.info("%s", reminder)
+    # A bedside session learns from its form whether the listener is a volunteer.
+    if cart.device and not setup.simulated and setup.protocol.kind != "bedside":
+        meter = Meter(cart.level, PatientStore(setup.patient), setup.volunteer)
+        if meter.refusal:
+            raise ValueError(meter.refusal)
     return cart
 
 
@@ -265,6 +284,12 @@ def _recall(output: str | Path | None, protocol: Protocol, patient: str | None, 
             f"The session in {output} ran {header.get('title', 'another protocol')} with "
             f"{'a simulated patient, ' if began[2] else ''}code {header.get('patient') or 'none'}. "
             "Resume it with the same command and an unchanged protocol, or start a new one."
+        )
+    age = datetime.now().astimezone() - datetime.fromisoformat(header["started"])
+    if protocol.kind == "bedside" and age > _ONE_SITTING:
+        raise ValueError(
+            f"The session in {output} began on {header['started'][:10]}, too long ago for its cap to be "
+            "still in place. Start a new one; `limen assess` gives the finding of what was recorded."
         )
     return past
 

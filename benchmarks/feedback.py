@@ -1,0 +1,62 @@
+"""The delay from a window's last sample to the feedback on the screen, in a whole live session.
+
+The simulated patient streams 64 channels at 500 Hz over LSL, in chunks of 20 ms. Recorder, scorer, session and
+player are processes of their own, and the disc is drawn in a PsychoPy window. It needs a display; under
+`xvfb-run` each flip waits for the next 60 Hz frame, as a monitor's would. 200 trials take 12 minutes.
+"""
+
+import argparse
+import os
+import tempfile
+import uuid
+from pathlib import Path
+
+import numpy as np
+
+from limen.acquisition import lsl
+from limen.acquisition.inlet import connect
+from limen.app.session.neurofeedback import WINDOW_END
+from limen.app.session.run import start
+from limen.app.session.setup import Setup
+from limen.app.simulation.patient import Patient
+from limen.stimulus.protocol import Protocol
+
+FRAME_MS = 1000 / 60
+BLOCK = 20
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--trials", type=int, default=200)
+    protocol = Protocol(
+        kind="neurofeedback",
+        title="Feedback delay",
+        blocks=1 + -(-parser.parse_args().trials // BLOCK),
+        trials={"levels": [0], "relative": True, "repeats": BLOCK, "noise": 0, "interval": [3, 3.2]},
+        feedback={"transfer_blocks": 0},
+    )
+    os.environ["LIMEN_LSL_SESSION"] = uuid.uuid4().hex
+    lsl.configure()
+    with tempfile.TemporaryDirectory() as folder:
+        running = start(Setup(Path(folder), protocol, simulated=Patient()))
+        # A second inlet gets each chunk when the recorder does, and notes the time.
+        (inlet,), newest, arrivals = connect(timeout=60), [], []
+        while running.session.progress.state != "finished":
+            if len(stamps := inlet.pull(0.1)[1]):
+                arrivals.append(lsl.clock())
+                newest.append(stamps[-1])
+            if len(arrivals) % 50 == 0:
+                running.poll()
+        trials = running.results().trials.dropna(subset="feedback_delay")
+    window_ends = trials.trial.map(running.session.playlist.onsets).to_numpy() + WINDOW_END
+    logged = trials.feedback_delay.to_numpy(float)
+    arrived = np.array(arrivals)[np.searchsorted(newest, window_ends)]
+    print(f"{len(trials)} trials; two frames are {2 * FRAME_MS:.1f} ms")
+    print(f"{'from the last sample’s':38}{'median':>8}{'99%':>8}{'worst':>8}")
+    delays = {"arrival over LSL": window_ends + logged - arrived, "own time (`feedback_delay`)": logged}
+    for name, delay in delays.items():
+        print(f"{name:38}" + "".join(f"{ms:8.1f}" for ms in np.percentile(1000 * delay, [50, 99, 100])))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,145 @@
+import math
+from datetime import datetime
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from stimulus_rig import blocks, preset
+
+from limen.app.cli.main import main
+from limen.app.reports.neurofeedback import Participant, write_arms_report
+from limen.app.session import allocation
+from limen.app.session.feedback import Rule
+from limen.app.session.learning import Run, compare
+from limen.app.session.run import run
+from limen.app.simulation.listener import Listener
+from limen.app.simulation.patient import Patient
+
+PROTOCOL = preset("neurofeedback")
+
+
+def closed_loop(seed, replay=None):
+    """The preset's run with the simulated patient, whose late response is scored with a d′ near 2."""
+    listener, rng = Listener("two-state", seed, -9.0, 0), np.random.default_rng(seed)
+    rows, earned, rule = [], [], None
+    for trials in blocks(PROTOCOL, seed):
+        block = trials[0].block
+        if (phase := PROTOCOL.phase(block)) == "training":
+            last = np.array([(r["score"], r["snr_db"]) for r in rows if r["block"] == block - 1], float)
+            scores, levels = last[~np.isnan(last[:, 1])].T
+            rule = (
+                rule.adapted(scores, levels, 0.5) if rule else Rule.from_baseline(scores, levels, [-9], 0.5)
+            )
+        for trial in trials:
+            percept = listener.hear(0.0, trial.snr_db)
+            score = rng.normal(2 * percept.sizes.get("late", 0))
+            rows.append(
+                {
+                    "trial": trial.number,
+                    "block": block,
+                    "phase": phase,
+                    "snr_db": trial.snr_db,
+                    "score": score,
+                }
+            )
+            if phase == "training" and trial.snr_db is not None:
+                earned.append(rule.apply(score, trial.snr_db))
+                listener.reward(percept, (replay or earned)[len(earned) - 1][0])
+    started = datetime(2027, 1, 1, 9, 0, seed)
+    return Run.of(pd.DataFrame(rows), code=f"P{seed}", started=started, study=None, earned=earned)
+
+
+@pytest.fixture(scope="module")
+def study():
+    real = [closed_loop(seed) for seed in range(10)]
+    sham = [closed_loop(10 + seed, replay=donor.earned) for seed, donor in enumerate(real)]
+    return real + sham, {each.code: "real" if each in real else "sham" for each in real + sham}
+
+
+def test_the_analysis_finds_learning_with_real_feedback_and_none_with_sham(study):
+    runs, arms = study
+    for measure in ("gain", "transfer"):
+        found = compare(runs, arms, [getattr(each, measure).value for each in runs])
+        assert found.real.low > 0.3
+        assert found.sham.low < 0 < found.sham.high
+        assert found.difference.p < 0.01
+    assert compare(runs, arms, [each.catch_gain.value for each in runs]).difference.p > 0.05
+
+
+def test_the_threshold_keeps_the_reward_rate_while_the_values_rise(study):
+    values, rewarded = np.array([each.earned for each in study[0][:10]]).transpose(2, 0, 1)
+    assert values[:, -64:].mean() > 0.62
+    assert rewarded[:, -64:].mean() == pytest.approx(0.5, abs=0.07)
+
+
+def test_the_study_report_says_what_was_found(study, tmp_path):
+    runs, arms = study
+    people = [Participant(each.code, arms[each.code], [each], "real", None) for each in runs]
+    write_arms_report(tmp_path / "arms.html", people, pd.DataFrame({"arm": ["real"], "rewarded": [1]}), True)
+    page = (tmp_path / "arms.html").read_text()
+    assert "rose more with real feedback" in page
+    assert "10 of 20 guesses right" in page
+
+
+def test_feedback_rises_with_the_score_and_not_with_loudness():
+    rng, levels = np.random.default_rng(0), np.repeat([-12.0, -6.0], 400)
+    scores = rng.normal(0.5 * levels)
+    rule = Rule.from_baseline(scores[::2], levels[::2], [-12, -6], 0.5)
+    values = np.array([rule.apply(*trial)[0] for trial in zip(scores, levels, strict=True)])
+    assert abs(values[:400].mean() - values[400:].mean()) < 0.04
+    assert (np.diff(values[:400][scores[:400].argsort()]) > 0).all()
+    with pytest.raises(ValueError, match="0 baseline trials at -3 dB"):
+        Rule.from_baseline(scores, levels, [-3], 0.5)
+
+
+@given(st.text(min_size=1))
+def test_every_four_participants_are_split_evenly(seed):
+    seal = allocation.Seal(seed=seed, codes=[f"P{n}" for n in range(12)])
+    real = np.reshape([seal.arm(code) == "real" for code in seal.codes], (3, 4))
+    assert (real.sum(axis=1) == 2).all()
+
+
+def test_people_keep_their_arm_and_only_others_real_runs_are_replayed(study):
+    codes = ["p1", "P2", "P3", "P4"]
+    arms = {code.upper(): allocation.enrol("pilot", code).arm(code) for code in codes}
+    assert arms == {code.upper(): allocation.enrol("pilot", code.upper()).arm(code) for code in codes[::-1]}
+    assert allocation.enrol("other", "P1").digest != allocation.open_seal("pilot").digest
+    assert not allocation.real_runs("pilot", but="P9", fewest_values=1)
+    for each in study[0][:5]:
+        allocation.remember(each.model_copy(update={"study": "pilot" if each.code in arms else None}))
+    donors = {each.code for each in allocation.real_runs("pilot", but="P9", fewest_values=1)}
+    assert donors == {"P0", *(code for code, arm in arms.items() if arm == "real")}
+    assert [each.code for each in allocation.real_runs("other", but="p0", fewest_values=1)] == []
+    assert allocation.runs_of("p0") == [study[0][0]]
+
+
+def test_a_blind_run_keeps_its_arm_until_it_is_unblinded(tmp_path, capsys, data_folder):
+    protocol = preset(
+        "neurofeedback",
+        blocks=3,
+        trials={"repeats": 14, "noise": 2, "interval": [3.0, 3.2]},
+        feedback={"arms": "allocate", "transfer_blocks": 0},
+    )
+    names = ("Fp1", "Fz", "C3", "Cz", "C4", "Pz", "T7", "T8")
+    seeds = {allocation.simulated_seal(seed)[0].arm(f"SIM-{seed}"): seed for seed in range(4)}
+    for arm, seed in seeds.items():
+        patient = Patient(seed=seed, names=names, sfreq=100, strength=1.5)
+        results = run(protocol, tmp_path / arm, simulate=patient, headless=True, speed=math.inf)
+        assert results.trials.feedback.isna().all()
+        assert "The arm is sealed" in (tmp_path / arm / "report.html").read_text()
+    assert not any(data_folder.iterdir())
+    sham = f"SIM-{seeds['sham']}"
+    folders = [str(tmp_path / arm) for arm in seeds]
+    assert main(["unblind", *folders, "--guess", f"{sham}=sham", "-o", str(tmp_path / "study")]) == 0
+    assert f"{sham}\tsham" in capsys.readouterr().out
+    trials = pd.read_csv(tmp_path / "study" / "trials.tsv", sep="\t")
+    earns = (trials.phase == "training") & trials.snr_db.notna() & (trials.status == "scored")
+    assert (trials.feedback.notna() == earns).all()
+    assert trials.feedback_delay.dropna().between(0, 0.06).all()
+    follows = {arm: part.feedback.corr(part.score, "spearman") for arm, part in trials.groupby("arm")}
+    assert follows["real"] == pytest.approx(1)
+    assert abs(follows["sham"]) < 0.5
+    assert "1 of 1 guesses right" in (tmp_path / "study" / "report.html").read_text()
+    assert main(["unblind", str(tmp_path), "-o", str(tmp_path / "again")]) == 1
