@@ -35,7 +35,7 @@ def odds(log_bf: float) -> str:
 def headline(trial: ScoredTrial) -> tuple[str, str]:
     """The large figure, and the words below it."""
     if trial.status == UNCALIBRATED:
-        return "–", "recorded; no calibration to score it"
+        return "–", "recorded without a calibration, so not scored"
     if trial.status != SCORED:
         return "–", f"not scored: {trial.status}"
     if math.isnan(trial.p_high):
@@ -57,11 +57,12 @@ class LatestTrial(Panel):
         scene = self._scene
         if self.cover(HIDDEN if scene.scores_hidden else "" if scene.trials else "No trial yet"):
             return
-        trial, fitted = scene.trials[-1], scene.fitted
+        trial = scene.trials[-1]
         age = scene.now - trial.event.onset + (scene.silence if scene.staleness else 0)
         old = age > OLD_SECONDS and not scene.at_rest
         when = f"{clock(age)} ago" if old else f"at {clock(trial.event.onset)}"
         self.caption.setText(f"no. {len(scene.trials)} · {event_name(trial.event, ' dB SNR')} · {when}")
+        fitted = None if trial.status == UNCALIBRATED else scene.fitted
         has_states = fitted is not None and fitted.states is not None
         self.meaning.setText(MEANING if has_states else "Too few levels for two states." if fitted else "")
         self.provisional.setVisible(has_states and not (fitted and fitted.two_states_shown))

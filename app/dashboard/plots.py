@@ -9,7 +9,7 @@ from PyQt6.QtWidgets import QWidget
 
 from ..reports import palette
 from ..reports.evoked import channel_title, channels_to_show, reference
-from ..reports.levels import STATE_COLOURS, SURE, TrialColumns, group_levels, spread, state_curves
+from ..reports.levels import STATE_COLOURS, SURE, LevelGroup, TrialColumns, group_levels, spread, state_curves
 from ..reports.wording import level_name, number
 from .scene import BANDS, HIDDEN, Scene
 from .style import (
@@ -39,6 +39,15 @@ def why_no_scores(scene: Scene, trials: TrialColumns) -> str:
     if trials.scored.any():
         return ""
     return "No trial scored yet" if scene.fitted else "No calibration, so no scores"
+
+
+def _brief(group: LevelGroup) -> str:
+    """A name that fits below a column: pooled levels are rounded to whole decibels."""
+    if not group.low < group.high:
+        return group.name("")
+    low, high = number(group.low, 0), number(group.high, 0)
+    # The word joiners keep a range on one line.
+    return f"≈{low}" if low == high else f"{low}\u2060…\u2060{high}"
 
 
 class Dots:
@@ -91,9 +100,10 @@ class OverTime(Panel):
         self.title.setText(("Score" if as_scores else "P(high state)" if shown else "Notes") + " over time")
         low, high = trials.score_range() if as_scores else (0, 1)
         minutes = max(2, math.ceil(scene.now / 60 * 1.02))
+        first = min(int(trials.onset[trials.scored][0] / 60 - 0.3), minutes - 2) if trials.scored.any() else 0
         for plot in (self._plot, self._power):
-            plot.setXRange(0, minutes, padding=0.01)
-        spacing = next((s for s in (1, 2, 5, 10, 30, 60) if minutes / s <= 8), 180)
+            plot.setXRange(first, minutes, padding=0.01)
+        spacing = next((s for s in (1, 2, 5, 10, 30, 60) if (minutes - first) / s <= 8), 180)
         self._power.getAxis("bottom").setTicks([[(m, f"{m} min") for m in range(spacing, minutes, spacing)]])
         floor = low - 0.16 * (high - low)
         self._plot.setYRange(floor, high + 0.08 * (high - low), padding=0)
@@ -104,7 +114,7 @@ class OverTime(Panel):
         values = trials.score.clip(low, high) if as_scores else trials.p_high
         self._dots.place(trials.onset / 60, values if shown else np.full_like(values, np.nan), trials)
         _uprights(self._rejected, trials.onset[trials.rejected] / 60, floor, (floor + 2 * low) / 3)
-        self._draw_notes(floor, high, minutes)
+        self._draw_notes(floor, high, minutes - first)
         marks = {"× noise alone": palette.NOISE} if shown else {}
         marks |= {"❙ rejected": palette.ALERT}
         self._key.setText(key_text(marks | self._draw_power()))
@@ -185,8 +195,8 @@ class ByLevel(Panel):
             heights = np.resize([low, *grid, high, np.nan], len(outline))
             shape.setPath(pg.arrayToQPath(np.array(outline), heights, connect="finite"))
         self._plot.setRange(xRange=(-0.5, len(groups) - 0.45), yRange=(low - 0.2, high + 0.2), padding=0)
-        self._plot.getAxis("bottom").setTicks([[(i, g.name("", "…")) for i, g in enumerate(groups)]])
-        self._plot.getAxis("left").setTickSpacing(levels=[(2 * math.ceil((high - low) / 12), 0)])
+        self._plot.getAxis("bottom").setTicks([[(i, _brief(g)) for i, g in enumerate(groups)]])
+        self._plot.getAxis("left").setTickSpacing(levels=[(2 * math.ceil((high - low) / 10), 0)])
         self.caption.setText("SD of noise, against dB SNR")
         marks = {"◗ high state": palette.HIGH, "◗ low state": palette.LOW} if states else {}
         facts = [f"AUC {number(scene.fitted.auc)}"] if scene.fitted else []
@@ -221,9 +231,7 @@ class EvokedPlot(Panel):
         for curve, average in zip(self._curves, averages, strict=True):
             curve.setData(scene.evoked.times, average.data[:, channel])
         fit_evoked_plot(self._plot, scene.evoked.times, [average.data[:, channel] for average in averages])
-        self._key.setText(
-            key_text({f"━ {a.group.name('', '…')} ({a.n_trials})": a.group.colour for a in averages})
-        )
+        self._key.setText(key_text({f"━ {_brief(a.group)} ({a.n_trials})": a.group.colour for a in averages}))
 
 
 def new_evoked_plot(canvas: Any, row: int = 0) -> Any:

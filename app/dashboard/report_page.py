@@ -12,6 +12,8 @@ from .fields import ExaminationCard, Line, scrolling
 from .scene import Scene
 from .style import Align, Card, button, column, label, row, set_role, squeezable
 
+_UNSIGNED = "The reading is not signed. Sign it, or finish once more to discard it."
+
 
 class ReportPage(QWidget):
     """The result stays covered until it is asked for, so that it cannot colour the examination."""
@@ -24,14 +26,15 @@ class ReportPage(QWidget):
         self._signed: dict[str, str] | None = None
         self.examination = ExaminationCard("1  Examine again")
 
-        self.result = label(role="result", wrap=True)
+        self.headline, self.result = label(role="heading", wrap=True), label(role="result", wrap=True)
         self.result.setAlignment(Align.AlignTop)
         self._path = squeezable(label(role="small"))
         self.reveal = button("Show the result", self._reveal, role="primary")
         self.open = button("Open the report", self._open)
         result = QWidget()
         buttons = row(self.reveal, self.open, (self._path, 1))
-        result.setLayout(column((self.result, 1), label(RESEARCH_NOTICE, "small", wrap=True), buttons))
+        notice = label(RESEARCH_NOTICE, "caveat", wrap=True)
+        result.setLayout(column(self.headline, (self.result, 1), notice, buttons))
 
         self.reading, self.by = QPlainTextEdit(), Line("initials or staff code")
         self.reading.setPlaceholderText(
@@ -42,9 +45,13 @@ class ReportPage(QWidget):
         self.sign = button("", self._sign)
         self.sign.setMinimumWidth(190)
         signing = QWidget()
-        signing.setLayout(column((self.reading, 1), row(label("Signed by"), (self.by, 1), self.sign)))
+        self._unsigned = label(_UNSIGNED, "remedy", wrap=True)
+        self._unsigned.hide()
+        signing.setLayout(
+            column((self.reading, 1), self._unsigned, row(label("Signed by"), (self.by, 1), self.sign))
+        )
 
-        cards = column((Card("2  Result", result), 1), (Card("3  Sign off", signing), 1))
+        cards = column((Card("2  Result", result), 3), (Card("3  Sign off", signing), 2))
         sheet = QWidget()
         sheet.setLayout(row(self.examination, (cards, 1)))
         self.setLayout(column(scrolling(sheet)))
@@ -56,15 +63,15 @@ class ReportPage(QWidget):
             self.examination.value = progress.form.after
         self.examination.refresh()
         shown = self._revealed and not self._scene.scores_hidden
-        if progress.report is None and not (step and step.state == "failed"):
-            self.result.setText(
-                "The analysis is running. Meanwhile, examine the patient, then check the skin."
-            )
-        elif shown and step:
-            self.result.setText("\n\n".join(filter(None, (step.found, step.remedy))))
-        else:
-            self.result.setText("The result is ready. Examine first, so that it cannot colour your scores.")
         ready = progress.report is not None or bool(step and step.state == "failed")
+        if not ready:
+            headline, text = "The analysis is running", "Meanwhile, examine the patient and check the skin."
+        elif shown and step:
+            headline, _, text = f"{step.found}\n\n{step.remedy}".partition("\n\n")
+        else:
+            headline, text = "The result is ready", "Examine first, so that it cannot colour your scores."
+        self.headline.setText(headline)
+        self.result.setText(text.strip())
         self.reveal.setVisible(not shown)
         self.reveal.setEnabled(ready and not progress.hide_scores)
         self.open.setVisible(shown)
@@ -79,7 +86,16 @@ class ReportPage(QWidget):
     def _signature(self) -> dict[str, str]:
         return {"by": self.by.text().strip(), "reading": self.reading.toPlainText().strip()}
 
-    def save_examination(self) -> None:
+    def may_leave(self) -> bool:
+        """Save what can be saved. The first attempt to leave an unsigned reading behind is refused."""
+        self._save_examination()
+        unsigned = self._signature["reading"] and self._signature != self._signed
+        if unsigned and self._unsigned.isHidden():
+            self._unsigned.show()
+            return False
+        return True
+
+    def _save_examination(self) -> None:
         """Send the examination, if it has changed."""
         form, after = self._form, self.examination.value
         if form and after != form.after and "form" in self._scene.progress.actions:
@@ -87,14 +103,15 @@ class ReportPage(QWidget):
             self._send(Action("form", self._form))
 
     def _reveal(self) -> None:
-        self.save_examination()
+        self._save_examination()
         self._revealed, self._scene.hidden_by_operator = True, False
 
     def _open(self) -> None:
-        self.save_examination()
+        self._save_examination()
         open_report(self._scene)
 
     def _sign(self) -> None:
-        self.save_examination()
+        self._save_examination()
         self._signed = self._signature
+        self._unsigned.hide()
         self._send(Action("sign", self._signed))

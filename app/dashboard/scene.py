@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...acquisition.feed import MARKER, Chunk, Event, Montage, Note
+from ...acquisition.feed import ALERT, MARKER, Chunk, Event, Montage, Note
 from ...acquisition.quality import channel_quality
 from ...decoder.trial import ScoredTrial
 from ..reports.evoked import Evoked, rereferenced
@@ -22,6 +22,7 @@ STALE_SECONDS = 2.0
 BANDS = {"slow waves": (1.0, 4.0), "muscle": (25.0, 45.0)}
 """Hz. The muscle band ends below the mains."""
 _MAX_POWER_POINTS = 600
+_WARNING_SECONDS = 20.0
 
 
 class Scene:
@@ -54,6 +55,8 @@ class Scene:
         self.hidden_by_operator = False
         self.revision = 0
         """Rises whenever the plots of trials need drawing again."""
+        self._session_alerts: set[str] = set()
+        self._warning = (-math.inf, "")
         self._last_arrival = clock()
         self._power_interval = 1.0
         self._columns = TrialColumns([])
@@ -82,6 +85,7 @@ class Scene:
 
     def _take_progress(self, progress: Progress) -> None:
         before, self.progress = self.progress, progress
+        self._session_alerts.add(progress.alert)
         was_running = any(step.key == "hearing" and step.state == "running" for step in before.steps)
         if self.step and self.step.key == "hearing" and self.step.state == "running" and not was_running:
             self.hearing_halves = (Evoked(), Evoked())
@@ -100,9 +104,13 @@ class Scene:
     def _take_note(self, note: Note) -> None:
         if note.kind == MARKER:
             self.markers.append(Entry(note.time, str(note.fields.get("label", ""))))
+        if note.kind == ALERT:
+            self._warning = (self.clock(), str(note.fields["text"]))
         if note.kind == "channels dropped":
             self.dropped = set(note.fields["names"])
-        if entries := timeline([note]):
+        # The end of a step needs no mark, since the next one starts there.
+        ends_step = note.kind == "step" and note.fields.get("step", {}).get("state") != "running"
+        if not ends_step and (entries := timeline([note])):
             self.entries += entries
             self.revision += 1
 
@@ -141,6 +149,13 @@ class Scene:
     @property
     def step(self) -> Step | None:
         return next((step for step in self.progress.steps if step.key == self.progress.current), None)
+
+    @property
+    def alert(self) -> str:
+        """The session's alert, which it takes back itself, or for a while a warning from the recording."""
+        since, text = self._warning
+        fresh = self.clock() - since < _WARNING_SECONDS and text not in self._session_alerts
+        return self.progress.alert or (text if fresh else "")
 
     @property
     def is_replay(self) -> bool:

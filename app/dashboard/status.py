@@ -47,21 +47,24 @@ class Status(QWidget):
         self.state.setText("REPLAY" if running and scene.is_replay else progress.state.upper())
         set_role(self.state, "running" if running else "halted")
         self.simulated.setVisible(bool(scene.montage and scene.montage.simulated))
-        self.title.setText(progress.title)
+        code = progress.form.code if progress.form else progress.patient
+        self.title.setText(f"{progress.title} · {code}" if code else progress.title)
         self.message.setText(progress.message)
-        self.message.setToolTip(progress.message)
-        self.alert.setText(progress.alert)
-        self.alert.setVisible(bool(progress.alert))
+        self.message.setVisible(bool(progress.message))
+        self.alert.setText(scene.alert)
+        self.alert.setVisible(bool(scene.alert))
 
         trials = scene.columns
-        played, rejected = len(trials.onset), int(trials.rejected.sum())
+        played, scored, rejected = len(trials.onset), int(trials.scored.sum()), int(trials.rejected.sum())
+        # Trials from before the calibration were never judged, and would water down the share rejected.
+        judged = scored + rejected if scored else played
         unmatched = int((trials.status == NO_TRIGGER).sum())
         self.tiles["trials"].display(f"{played} of {progress.planned}" if progress.planned else str(played))
-        self.tiles["scored"].display(str(trials.scored.sum()) if scene.fitted else "")
+        self.tiles["scored"].display(str(scored) if scene.fitted else "")
         self.tiles["rejected"].display(
-            f"{rejected} · {percent(rejected / played)}" if rejected else "0",
-            worrying=played >= _MIN_TRIALS_TO_WARN and rejected > REJECTION_WARNING * played,
+            f"{rejected} · {percent(rejected / judged)}" if rejected else "0",
+            worrying=judged >= _MIN_TRIALS_TO_WARN and rejected > REJECTION_WARNING * judged,
         )
         self.tiles["no trigger"].display(str(unmatched) if unmatched else "", worrying=True)
         self.tiles["sound"].display(progress.sound)
-        self.tiles["left"].display("" if progress.seconds_left is None else clock(progress.seconds_left))
+        self.tiles["left"].display(clock(progress.seconds_left) if progress.seconds_left else "")

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from PyQt6.QtWidgets import QLabel, QWidget
 
 from ..session.updates import Action, Step
-from .controls import Confirmation
 from .scene import Scene
 from .style import Align, button, column, label, row, set_role, squeezable
 
@@ -23,7 +22,6 @@ class Steps(QWidget):
         self.repeat = button("Repeat step  (F5)", lambda: send(Action("repeat")), "F5")
         self.next = button("", self._next, "Return", "Enter")
         self.next.setMinimumWidth(210)
-        self._confirmation = Confirmation(scene)
         self.found, self.remedy = label(role="found", wrap=True), label(role="remedy", wrap=True)
         top = row((self._chip_row, 1), self.repeat, self.next)
         self.setLayout(column(top, row((self.found, 1), (self.remedy, 1))))
@@ -41,7 +39,9 @@ class Steps(QWidget):
         self.repeat.setEnabled("repeat" in progress.actions)
         self.next.setEnabled("next" in progress.actions or self._takes_form)
         self.next.setText(self._next_words(step))
-        set_role(self.next, "primary" if not self._cuts_short or self._is_asking else "")
+        failed = step is not None and step.state == "failed"
+        set_role(self.next, "" if failed else "primary")
+        set_role(self.repeat, "primary" if failed else "")
         found, remedy = self._result(step)
         for line, text in ((self.found, found), (self.remedy, remedy and f"What to do: {remedy}")):
             line.setText(text)
@@ -58,24 +58,15 @@ class Steps(QWidget):
     def _takes_form(self) -> bool:
         return self._scene.progress.current == "form" and "form" in self._scene.progress.actions
 
-    @property
-    def _cuts_short(self) -> bool:
-        """Whether going on would end trials that are still being played."""
-        step = self._scene.step
-        return step is not None and step.key in _REVEALING and step.state == "running"
-
-    @property
-    def _is_asking(self) -> bool:
-        return self._cuts_short and self._confirmation.pending
-
     def _next_words(self, step: Step | None) -> str:
-        if self._cuts_short:
-            return "Press again to end it" if self._is_asking else "End step early  (Enter)"
-        verb = {"to do": "Start", "failed": "Go on anyway"}.get(step.state if step else "", "Next step")
-        return f"{'Next step' if self._takes_form else verb}  (Enter)"
+        steps = self._scene.progress.steps
+        if step and step.state == "failed":
+            return "Go on anyway  (Enter)"
+        following = steps[steps.index(step) + 1 :] if step else ()
+        return f"{following[0].title} ▸  (Enter)" if following else "Next step  (Enter)"
 
     def _next(self) -> None:
         if self._takes_form:
             self._submit_form()
-        elif not self._cuts_short or self._confirmation.press():
+        else:
             self._send(Action("next"))

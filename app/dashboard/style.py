@@ -228,6 +228,6 @@ def key(entries: dict[str, str]) -> QLabel:
 def key_text(entries: dict[str, str]) -> str:
     """Each entry starts with its mark, such as `● high`."""
     return " &nbsp;".join(
-        f'<nobr><span style="color: {colour}">{text[0]}</span>{text[1:].replace(" ", "&nbsp;")}</nobr>'
+        f'<span style="color: {colour}">{text[0]}</span>{text[1:].replace(" ", "&nbsp;")}'
         for text, colour in entries.items()
     )

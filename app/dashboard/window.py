@@ -77,7 +77,8 @@ class Window(QWidget):
 
     def send(self, action: Action) -> None:
         if action.name == "finish":
-            self.report.save_examination()
+            if not self.report.may_leave():
+                return
             self.close_when_finished = self._finish_sent = True
         self._driver.send(action)
 
@@ -110,7 +111,7 @@ class Window(QWidget):
         must_wait = self.scene.progress.state != "finished" and not self._finish_sent
         if not self._finish_sent:
             self.send(Action("finish"))
-        if must_wait and a0:
+        if (must_wait or not self._finish_sent) and a0:
             a0.ignore()
         else:
             self.timer.stop()

@@ -54,7 +54,7 @@ class Evoked:
         levels = np.array(list(self._sums), dtype=float)
         sums, counts = np.array(list(self._sums.values())), np.array(list(self._counts.values()))
         averages = []
-        for group in group_levels(levels, most):
+        for group in group_levels(levels.repeat(counts.astype(int)), most):
             members = group.holds(levels)
             data = sums[members].sum(axis=0) / counts[members].sum()
             averages.append(Average(group, int(counts[members].sum()), rereferenced(data)))

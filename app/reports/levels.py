@@ -45,18 +45,22 @@ class LevelGroup:
 
 
 def group_levels(snr_db: np.ndarray, most: int) -> list[LevelGroup]:
-    """Noise alone, then each level. More than `most` levels are pooled in bins of whole decibels."""
-    levels = np.unique(snr_db[np.isfinite(snr_db)])
-    bins, width = levels, 0
-    while len(np.unique(bins)) > most:
-        width += 1
-        bins = (levels - levels[0]) // width
-    colours = palette.level_colours(bins)
-    groups = [LevelGroup(math.nan, math.nan, palette.NOISE)] if np.isnan(snr_db).any() else []
-    for key, colour in colours.items():
-        members = levels[bins == key]
-        groups.append(LevelGroup(float(members[0]), float(members[-1]), colour))
-    return groups
+    """Noise alone, then each level, given the level of each trial.
+
+    Of more than `most` levels, neighbours are pooled by Ward's rule. So the stray levels of a search go
+    first, and those near the threshold, which hold most trials, stay apart.
+    """
+    levels, counts = np.unique(snr_db[np.isfinite(snr_db)], return_counts=True)
+    starts = np.arange(len(levels))
+    while len(starts) > most:
+        sizes = np.add.reduceat(counts, starts)
+        means = np.add.reduceat(counts * levels, starts) / sizes
+        cost = np.diff(means) ** 2 / (1 / sizes[:-1] + 1 / sizes[1:])
+        starts = np.delete(starts, cost.argmin() + 1)
+    colours = palette.level_colours(starts).values()
+    pools = np.split(levels, starts)[1:]
+    noise = [LevelGroup(math.nan, math.nan, palette.NOISE)] if np.isnan(snr_db).any() else []
+    return noise + [LevelGroup(float(p[0]), float(p[-1]), c) for p, c in zip(pools, colours, strict=True)]
 
 
 def has_level(event: Event) -> bool:

@@ -80,6 +80,7 @@ def session_context(summary: SessionSummary) -> dict[str, Any]:
         "sure": SURE,
         "false_highs": trials.false_highs(),
         "entries": entries,
+        "departures": [*summary.departures, *_interruptions(summary.notes, dropped)],
         "reference": reference(summary.montage),
         "scores_by_level": session_figures.scores_by_level(trials, states),
         "over_time": session_figures.over_time(trials, entries),
@@ -89,8 +90,15 @@ def session_context(summary: SessionSummary) -> dict[str, Any]:
     }
 
 
+def _interruptions(notes: Sequence[Note], dropped: list[str]) -> list[str]:
+    """The departures that the log shows by itself."""
+    pauses = [clock(note.time) for note in notes if note.kind in ("pause", "stop")]
+    found = [f"The sound was interrupted at {', '.join(pauses)}."] if pauses else []
+    return found + ([f"The decoder had to do without {', '.join(dropped)}."] if dropped else [])
+
+
 def _counts_by_level(trials: TrialColumns) -> dict[str, dict[str, Any]]:
-    groups = group_levels(trials.snr_db[trials.has_level], most=30)
+    groups = group_levels(trials.snr_db[trials.has_level], most=12)
     rows = {group.name(): group.holds(trials.snr_db) & trials.has_level for group in groups}
     rows["no level"] = ~trials.has_level
     return {name: _counts(trials, members) for name, members in rows.items() if members.any()}

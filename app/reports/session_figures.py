@@ -40,7 +40,7 @@ def scores_by_level(trials: TrialColumns, states: States | None) -> Markup | Non
             for curve, colour in zip(curves, (palette.LOW, palette.HIGH), strict=True):
                 axes.fill_betweenx(grid, place, place + 0.5 * curve, color=colour, alpha=0.5, linewidth=0)
     _dots(axes, x, trials.score.clip(low, high), trials)
-    axes.set_xticks(range(len(groups)), [group.name("") for group in groups])
+    axes.set_xticks(range(len(groups)), [group.name("", "\nto ") for group in groups])
     axes.set(xlabel="Level (dB SNR)", ylabel=SCORE_LABEL, xlim=(-0.55, len(groups) - 0.4))
     key = [Line2D([], [], color=palette.INK, label="mean")]
     if states:

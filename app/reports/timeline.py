@@ -11,9 +11,8 @@ _LABELS = {
     "resume": "resumed",
     "stop": "sound stopped",
     "alert": "alert",
-    "step": "step",
     "strike": "struck out",
-    "channels dropped": "channels dropped",
+    "channels dropped": "refit",
 }
 
 
@@ -32,6 +31,9 @@ def timeline(notes: Iterable[Note]) -> list[Entry]:
         text = str(note.fields.get("text", ""))
         if note.kind == "note":
             entries.append(Entry(note.time, text))
+        elif note.kind == "step":
+            title, _, found = text.partition(": ")
+            entries.append(Entry(note.time, title.lower(), found))
         elif note.kind in _LABELS:
             entries.append(
                 Entry(note.time, _LABELS[note.kind], text or ", ".join(note.fields.get("names", ())))

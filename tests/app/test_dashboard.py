@@ -154,6 +154,15 @@ def test_alerts_simulation_and_rejections_are_shown(desk):
     assert desk.window.size().width() == 1366 and desk.window.size().height() == 700
 
 
+def test_a_warning_in_the_recording_is_shown_for_a_while_but_a_mended_fault_is_not(desk):
+    desk.show(SMALL, replace(PAUSED, alert="No EEG."), Note(1, "alert", {"text": "No EEG."}), LIVE)
+    assert not desk.window.status.alert.isVisible()
+    desk.show(Note(2, "alert", {"text": "Check the unit."}))
+    assert "Check the unit." in words(desk.window.status)
+    desk.show(after=30)
+    assert not desk.window.status.alert.isVisible()
+
+
 def test_scrolling_strip_by_strip_draws_what_one_pass_draws():
     chunks = make_chunks(SMALL, 0, 12, size=9)
     with Desk() as desk:

@@ -122,12 +122,6 @@ def test_the_calibration_step_shows_held_out_scores_and_the_pattern(desk):
     assert all(text in words(desk.window) for text in ("Calibration's scores", "AUC 0.91", "±2.0 µV"))
 
 
-def test_a_running_step_is_not_ended_by_one_stray_key(desk):
-    desk.show(MONTAGE, at("passive", {"next"}, "running"))
-    assert desk.press("Return") == []
-    assert desk.press("Return") == [Action("next")]
-
-
 def test_the_result_waits_for_the_examination_and_the_report_is_signed(desk):
     desk.show(
         at("report", {"form", "sign"}, found="No auditory response detected", form=FORM, report="r.html")
@@ -140,6 +134,8 @@ def test_the_result_waits_for_the_examination_and_the_report_is_signed(desk):
     assert "No auditory response" in words(desk.window)
     assert desk.touch(page.sign) == []
     desk.type(page.reading, "Slow background.")
+    desk.window.close()
+    assert desk.sent[-1].name != "finish" and "not signed" in words(page)
     desk.type(page.by, "S-12")
     assert desk.touch(page.sign) == [Action("sign", {"by": "S-12", "reading": "Slow background."})]
     desk.touch(page.examination.choices["FOUR", "eye"].buttons[4])

@@ -1,0 +1,91 @@
+"""Make the pictures in docs/images from a simulated patient.
+
+It needs xdotool, chromium and pdftoppm, and a screen of a laptop's size:
+
+    xvfb-run -s "-screen 0 1366x730x24" python scripts/pictures.py
+"""
+
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import chdir
+from dataclasses import replace
+from pathlib import Path
+
+from PIL import Image
+
+from limen.acquisition.feed import Note
+from limen.app.dashboard.window import save_picture
+from limen.app.session.updates import Fitted, Progress, Update
+from limen.app.simulation.patient import Patient
+from limen.app.simulation.recordings import simulate_recording
+from limen.calibration.scoring import make_scorer
+from limen.calibration.training import train
+from limen.calibration.trials import collect
+from limen.decoder.trial import ScoredTrial
+
+ROOT = Path(__file__).resolve().parents[1]
+PATIENT = Patient(seed=2)
+SCREENS = ("form", "signal", "hearing", "lost", "report")
+N_TRIALS = 288
+
+
+def passive_run() -> Iterator[Update]:
+    """A run on the day's calibration, up to a trial near threshold that the EEG decides."""
+    calibration = train(collect([simulate_recording(PATIENT).recording]))
+    recording = simulate_recording(replace(PATIENT, sitting=1), N_TRIALS).recording
+    scorer, n_scored = make_scorer(calibration, recording.montage), 0
+    yield from (recording.montage, Fitted.of(calibration))
+    for time, text in ((50, "eyes open"), (205, "eyes closed"), (330, "roused")):
+        yield Note(time, "note", {"text": text})
+    for item in recording.items(chunk=250):
+        results = scorer.push(item)
+        yield from (item, *results)
+        trials = [result for result in results if isinstance(result, ScoredTrial)]
+        n_scored += len(trials)
+        if n_scored > 200 and any(t.event.snr_db == -9 and 0.9 < t.p_high < 0.99 for t in trials):
+            break
+    yield Progress(
+        "Passive listening",
+        "running",
+        planned=N_TRIALS,
+        seconds_left=2.5 * (N_TRIALS - n_scored),
+        sound="silent",
+        actions=frozenset({"stop", "pause", "note"}),
+    )
+
+
+def print_report(report: Path) -> Image.Image:
+    """Its first three pages, side by side."""
+    browser = ["chromium", "--headless", "--no-sandbox", "--disable-background-networking"]
+    printing = ["--no-pdf-header-footer", "--print-to-pdf=report.pdf", report.resolve().as_uri()]
+    subprocess.run(browser + printing, check=True, capture_output=True)
+    subprocess.run(["pdftoppm", "-r", "60", "-l", "3", "-png", "report.pdf", "page"], check=True)
+    pages = [Image.open(path) for path in sorted(Path().glob("page-*.png"))]
+    step = pages[0].width + 4
+    sheet = Image.new("RGB", (len(pages) * step + 4, pages[0].height + 8), "lightgrey")
+    for place, page in enumerate(pages):
+        sheet.paste(page, (4 + place * step, 4))
+    return sheet
+
+
+def main() -> None:
+    sys.path.insert(0, str(ROOT / "tests"))
+    import morning
+
+    images = ROOT / "docs" / "images"
+    images.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        morning.main(Path(), PATIENT, speed=40)
+        save_picture(passive_run(), Path("dashboard.png"), size=(1440, 810))
+        pictures = {f"bedside-{name}": Image.open(f"{name}.png") for name in SCREENS}
+        pictures["bedside-printed"] = print_report(Path("session/report.html"))
+        pictures["dashboard"] = Image.open("dashboard.png")
+        for name, picture in pictures.items():
+            small = picture.convert("RGB").quantize(128, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+            small.save(images / f"{name}.png", optimize=True)
+
+
+if __name__ == "__main__":
+    main()
