@@ -1,5 +1,6 @@
 """Order constraints, from a preset or a file."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,8 @@ import pandas as pd
 from ...acquisition.tables import read_table
 from ...models.state_trace import Constraint
 from .trials import Trials, label
+
+log = logging.getLogger(__name__)
 
 ACCURACY, VISIBILITY = 0, 1
 
@@ -46,11 +49,13 @@ def read_constraints(path: Path, trials: Trials) -> list[Constraint]:
     if not path.is_file():
         raise FileNotFoundError(f"The constraints {path} are neither a file nor one of {', '.join(PRESETS)}.")
     table = read_table(path)
-    if not {"measure", "lower", "higher"} <= set(table) <= {"measure", "lower", "higher", "irrevocable"}:
+    if not {"measure", "lower", "higher"} <= set(table):
         raise ValueError(
             f"{path} has the columns {', '.join(table.columns)}. A table of constraints has measure, lower, "
             "higher and, if wanted, irrevocable; a row such as `accuracy, 2, 1` puts lag 2 below lag 1."
         )
+    if unused := set(table) - {"measure", "lower", "higher", "irrevocable"}:
+        log.warning("%s: these columns are not used: %s.", path, ", ".join(sorted(unused)))
     if table.empty:
         raise ValueError(f"{path} lists no constraint. Add a row, or pass --constraints none.")
     measures = {"accuracy": ACCURACY, "visibility": VISIBILITY}

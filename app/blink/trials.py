@@ -12,6 +12,7 @@ from ...acquisition.tables import read_table
 
 Tables = Path | str | pd.DataFrame | Sequence[Path | str]
 
+_FLAGS = ("practice", "t1_correct", "swapped")
 _YES_OR_NO = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 
@@ -75,6 +76,7 @@ def read_trials(tables: Tables, columns: Columns) -> Trials:
 
     keep, notes = np.ones(len(frame), bool), []
     for reason, unusable in {
+        "practice marked": frame["practice"],
         f"no {columns.condition}": frame["condition"].isna(),
         "T1 wrong": frame["t1_wrong"],
         "the targets swapped": frame["swapped"],
@@ -130,13 +132,14 @@ def _select(table: pd.DataFrame, columns: Columns, path: Path, one_of_many: bool
     condition = column(columns.condition, "--condition")
     first, second = (_numbers(column(name, "--measures"), path) for name in columns.measures)
     about_t2 = "t2_correct" in columns.measures
-    flags = {name: _numbers(table[name], path) for name in ("t1_correct", "swapped") if name in table}
+    flags = {name: _numbers(table[name], path) for name in _FLAGS if name in table}
     return pd.DataFrame(
         {
             "person": person,
             "condition": condition.map({value: label(value) for value in condition.dropna().unique()}),
             "first": first,
             "second": second,
+            "practice": flags.get("practice", 0) == 1,
             "t1_wrong": about_t2 and flags.get("t1_correct", 1) != 1,
             "swapped": about_t2 and flags.get("swapped", 0) == 1,
         }

@@ -1,0 +1,1 @@
+"""The group analyses of Sergent et al. 2021."""

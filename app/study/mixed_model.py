@@ -1,0 +1,58 @@
+"""The paper's linear mixed model of projected activity by level and report.
+
+Two states predict an interaction: activity grows with the level on heard trials, and on no others.
+"""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+from scipy.stats import chi2
+
+from .design import WINDOW_NAMES, Unsupported
+from .group import Group
+from .projected import means_by_report
+
+WINDOW = "300-400"
+_EFFECTS = ("level", "report", "level × report")
+_FEWEST_PEOPLE = 5
+
+
+def mixed_model(group: Group) -> pd.DataFrame:
+    """Likelihood-ratio tests of each fixed effect, and of the random slopes. Noise alone is left out."""
+    group, means = means_by_report(group)
+    means = means[:, :, 1:, WINDOW_NAMES.index(WINDOW)]
+    person, heard, level = np.nonzero(np.isfinite(means))
+    activity, report = means[person, heard, level], heard - 0.5
+    snr_db = group.levels[1:][level] - group.levels[1:].mean()
+    design = np.column_stack([np.ones(len(activity)), snr_db, report, snr_db * report])
+    if len(set(person)) < _FEWEST_PEOPLE or np.linalg.matrix_rank(design) < design.shape[1]:
+        raise Unsupported(f"It needs {_FEWEST_PEOPLE} people, and heard and unheard trials at two levels.")
+
+    def fit(fixed: np.ndarray, n_random: int) -> tuple[float, np.ndarray, bool]:
+        from statsmodels.regression.mixed_linear_model import MixedLM
+
+        with warnings.catch_warnings():
+            # A variance at zero is common with four random effects. The table reports convergence.
+            warnings.simplefilter("ignore")
+            try:
+                result = MixedLM(activity, fixed, person, design[:, :n_random]).fit(
+                    reml=False, method=["bfgs", "powell"]
+                )
+            except np.linalg.LinAlgError:
+                raise Unsupported("The fit is singular; it needs more people or more levels.") from None
+        return result.llf, result.fe_params, result.converged and np.isfinite(result.llf)
+
+    full, estimates, converged = fit(design, 4)
+    simpler = [(name, estimates[i], 1, fit(np.delete(design, i, 1), 4)) for i, name in enumerate(_EFFECTS, 1)]
+    simpler += [
+        ("all random slopes", np.nan, 9, fit(design, 1)),
+        ("random interaction", np.nan, 4, fit(design, 3)),
+    ]
+    rows = []
+    for effect, estimate, df, (likelihood, _, also_converged) in simpler:
+        ratio = max(0.0, 2 * (full - likelihood))
+        rows.append(
+            (WINDOW, effect, estimate, ratio, df, chi2.sf(ratio, df), bool(converged and also_converged))
+        )
+    return pd.DataFrame(rows, columns=["window_ms", "effect", "estimate", "chi2", "df", "p", "converged"])

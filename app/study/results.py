@@ -1,0 +1,103 @@
+"""What is kept of one person for the group analyses, and its file in the cache."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
+
+import numpy as np
+import pandas as pd
+
+from .design import ARTEFACT, BAD_CHANNELS, KEPT
+
+
+@dataclass
+class SessionResult:
+    """One person in one task. Arrays over trials hold the kept ones. What could not be had is absent.
+
+    | Array | Shape | |
+    |---|---|---|
+    | `evoked` | (level, channel, time) | µV |
+    | `evoked_by_report` | (level, not heard and heard, channel, time) | µV |
+    | `electrode_groups` | (trial, group, window) | µV |
+    | `generalisation` | (level, training time, testing time) | AUC; NaN for noise alone |
+    | `diagonal`, `windows` | (trial, time), (trial, window) | projected activity |
+    | `evidence`, `converged` | (short window, model) | the mean held-out log likelihood of a fold |
+    | `log_bf` | (trial, short window) | for the high state |
+    | `fit PARAMETER` | (short window,) | the bifurcation model on all trials |
+    | `contrast` | (noise and sound, channel, time) | µV, from as many trials in each of the person's tasks |
+    | `covariance` | (channel, channel) | of the baseline, µV² |
+    | `trained on TASK` | (training time, testing time) | AUC at the level of `contrast` |
+    | `late DECODER` | (late model,) | evidence in the late window as a whole |
+    """
+
+    person: str
+    task: str
+    order: str
+    channels: list[str]
+    trials: pd.DataFrame
+    simulated: bool
+    interpolated: list[str]
+    eye_components: int
+    notes: list[str]
+    levels: list[float] = field(default_factory=list)
+    """Those with enough clean trials, rising."""
+    finding: dict[str, Any] | None = None
+    arrays: dict[str, np.ndarray] = field(default_factory=dict)
+
+    @cached_property
+    def kept(self) -> pd.DataFrame:
+        return self.trials.loc[self.trials["status"] == KEPT]
+
+    @property
+    def rejected_share(self) -> float:
+        """Of the trials that have EEG."""
+        lost = int(self.trials["status"].isin([ARTEFACT, BAD_CHANNELS]).sum())
+        return lost / (lost + len(self.kept))
+
+
+@dataclass
+class PersonResult:
+    person: str
+    sessions: list[SessionResult]
+    unread: dict[str, str]
+    """For each task that could not be read, the reason."""
+
+
+def save(result: PersonResult, path: Path, fingerprint: str) -> None:
+    """Write arrays and JSON, never a pickle. The file appears whole or not at all."""
+    described = [
+        {name: getattr(session, name) for name in SessionResult.__annotations__ if name != "arrays"}
+        | {"trials": session.trials.to_dict("list")}
+        for session in result.sessions
+    ]
+    content: dict[str, Any] = {
+        f"{index} {name}": array
+        for index, session in enumerate(result.sessions)
+        for name, array in session.arrays.items()
+    }
+    partial = path.with_suffix(".partial")
+    with partial.open("wb") as file:
+        np.savez(file, fingerprint=fingerprint, sessions=json.dumps(described).encode(), **content)
+    partial.replace(path)
+
+
+def load(person: str, path: Path, fingerprint: str) -> PersonResult | None:
+    """None if the file is missing or damaged, or was made from other data."""
+    try:
+        with np.load(path, allow_pickle=False) as file:
+            if file["fingerprint"] != fingerprint:
+                return None
+            described: Sequence[dict[str, Any]] = json.loads(file["sessions"].item())
+            sessions = [
+                SessionResult(**entry | {"trials": pd.DataFrame(entry["trials"])}) for entry in described
+            ]
+            for key in set(file.files) - {"fingerprint", "sessions"}:
+                index, name = key.split(" ", 1)
+                sessions[int(index)].arrays[name] = file[key]
+    except (OSError, ValueError, KeyError, EOFError, BadZipFile):
+        return None
+    return PersonResult(person, sessions, {})

@@ -1,0 +1,29 @@
+"""One person's evidence in the late window as a whole, for the paper's models and for stronger rivals."""
+
+import numpy as np
+
+from ...calibration.training import reference_trials
+from ...models.comparison import RIVALS
+from ...models.response import Trials, cross_validate
+from ...models.response_paper import paper_models
+from ...models.response_rivals import TwoState
+from .design import MODELS
+
+LATE_MODELS = (*MODELS, "graded", "two-state")
+
+
+def late_evidence(
+    x: np.ndarray, snr_db: np.ndarray, fold: np.ndarray, error: np.ndarray | None = None
+) -> np.ndarray:
+    """The mean held-out log likelihood of a fold for each of `LATE_MODELS`, from one response a trial.
+
+    `graded` is whichever rival suits this person best. Entered one by one, similar rivals would split their
+    votes and hand the group to two states. Two states may drift, as a rival may.
+    """
+    reference = x[reference_trials(snr_db)]
+    trials = Trials((x - reference.mean()) / reference.std(ddof=1), snr_db, error)
+    paper = paper_models(snr_db)
+    families = [*([paper[name]] for name in MODELS), RIVALS.values(), [TwoState(False), TwoState(True)]]
+    return np.array(
+        [max(cross_validate(model, trials, fold).evidence[0] for model in family) for family in families]
+    )

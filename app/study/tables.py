@@ -1,0 +1,126 @@
+"""From each person's results to the study's tables."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from . import behaviour, comparison, evoked, generalisation, predictions, projected
+from .design import ARTEFACT, BAD_CHANNELS, MOST_REJECTED, NoAnswers, Unsupported
+from .group import Group
+from .mixed_model import mixed_model
+from .results import PersonResult, SessionResult
+from .sources import Sources
+
+FOR_EACH_TASK: dict[str, Callable[[Group], pd.DataFrame]] = {
+    "behaviour": behaviour.behaviour,
+    "audibility": behaviour.audibility_distributions,
+    "mind-wandering": behaviour.mind_wandering,
+    "evoked": evoked.time_courses,
+    "topographies": evoked.topographies,
+    "evoked-profiles": evoked.evoked_profiles,
+    "evoked-tests": evoked.evoked_tests,
+    "evoked-by-report": evoked.by_report,
+    "topographies-by-report": evoked.topographies_by_report,
+    "order-control": evoked.order_control,
+    "generalisation": generalisation.across_time,
+    "sensitivity": generalisation.sensitivity,
+    "cross-decoding": generalisation.across_tasks,
+    "projected-profiles": projected.projected_profiles,
+    "projected-tests": projected.projected_tests,
+    "projected-distributions": projected.distributions,
+    "projected-by-report": projected.projected_by_report,
+    "mixed-model": mixed_model,
+    "correlation": projected.correlation_over_time,
+    "correlation-by-window": projected.correlation_by_window,
+    "threshold-shifts": projected.threshold_shifts,
+    "model-comparison": comparison.model_comparison,
+    "model-evidence": comparison.model_evidence,
+    "bifurcation-fits": comparison.bifurcation_fits,
+    "predicted-reports": comparison.predict_reports,
+    "predicted-mind-wandering": comparison.predict_mind_wandering,
+    "beyond-the-paper": comparison.beyond_the_paper,
+    "findings": comparison.findings,
+}
+
+
+@dataclass
+class Study:
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    """By the name of their file, less `.tsv`."""
+    left_out: dict[str, list[str]] = field(default_factory=dict)
+    """Why a table, or one task's part of it, is missing."""
+    simulated: bool = False
+
+
+def tabulate(people: Sequence[PersonResult]) -> Study:
+    """Run every group analysis that the data support."""
+    simulated = all(session.simulated for person in people for session in person.sessions)
+    exclusions = {person.person: _exclusion(person, simulated) for person in people}
+    sessions = [session for person in people if not exclusions[person.person] for session in person.sessions]
+    study = Study({"cleaning": _account(people, exclusions)}, {}, simulated)
+    tasks = sorted({session.task for session in sessions})
+    groups = [Group(task, [s for s in sessions if s.task == task], sessions) for task in tasks]
+    for name, analyse in FOR_EACH_TASK.items():
+        parts, refusals = {}, {}
+        for group in groups:
+            try:
+                parts[group.task] = analyse(group)
+            except Unsupported as refusal:
+                refusals[group.task] = refusal
+        if parts:
+            study.tables[name] = pd.concat(parts, names=["task"]).reset_index(level=0).reset_index(drop=True)
+        news = {task: why for task, why in refusals.items() if not (parts and isinstance(why, NoAnswers))}
+        if news or not parts:
+            study.left_out[name] = [f"{task}: {why}" for task, why in news.items()] or ["Nobody is left."]
+
+    sources = Sources(sessions)
+    for name, make in {
+        "source-maps": sources.maps,
+        "source-regions": sources.regions,
+        "model-distributions": predictions.predicted_distributions,
+        "model-profiles": predictions.predicted_profiles,
+    }.items():
+        try:
+            study.tables[name] = make().reset_index(drop=True)
+        except Unsupported as refusal:
+            study.left_out[name] = [str(refusal)]
+    return study
+
+
+def _exclusion(person: PersonResult, all_simulated: bool) -> str:
+    """Why a person is left out of the group, if they are."""
+    if any(session.rejected_share > MOST_REJECTED for session in person.sessions):
+        return f"Excluded: a session lost over {MOST_REJECTED:.0%} of its trials."
+    if any(session.simulated for session in person.sessions) and not all_simulated:
+        return "Excluded: simulated EEG in a study of real people."
+    return ""
+
+
+def _account(people: Sequence[PersonResult], exclusions: dict[str, str]) -> pd.DataFrame:
+    """A row for each session: what was cleaned away, and whether it was used."""
+    rows = []
+    for person in people:
+        exclusion = exclusions[person.person]
+        for session in person.sessions:
+            row = {"person": person.person, "task": session.task, "used": not exclusion, **_losses(session)}
+            rows.append(row | {"notes": " ".join([exclusion, *session.notes]).strip()})
+        for task, reason in person.unread.items():
+            rows.append(
+                {"person": person.person, "task": task, "used": False, "notes": f"Not read: {reason}"}
+            )
+    return pd.DataFrame(rows).convert_dtypes()
+
+
+def _losses(session: SessionResult) -> dict[str, object]:
+    counts = session.trials["status"].value_counts()
+    artefacts, bad = (int(counts.get(status) or 0) for status in (ARTEFACT, BAD_CHANNELS))
+    return {
+        "trials": len(session.trials),
+        "kept": len(session.kept),
+        "artefacts": artefacts,
+        "in_bad_blocks": bad,
+        "without_eeg": len(session.trials) - len(session.kept) - artefacts - bad,
+        "eye_components": session.eye_components,
+        "interpolated": " ".join(session.interpolated),
+    }
