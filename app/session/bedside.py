@@ -20,6 +20,7 @@ from ..reports.session import SessionSummary
 from . import jobs
 from .folder import CALIBRATION, FINDING, FORM, REPORT, recordings_in
 from .form import Form
+from .meter import Meter
 from .patients import PatientStore
 from .playlist import Block
 from .results import Results
@@ -127,7 +128,8 @@ class Bedside(Script):
     def _refusal(self, form: Form) -> str:
         if (form.consent == "simulated") != bool(self.setup.simulated):
             return "Choose the consent that was given. A simulated patient, and no one else, needs none."
-        return form.refusal
+        meter = Meter(self.setup.level, self._store, form.consent == "volunteer")
+        return form.refusal or meter.refusal
 
     def _set_form(self, form: Form) -> None:
         self._form = form
@@ -301,15 +303,15 @@ class Bedside(Script):
             self._store.add_attempt(Attempt(self._started, outcome, figures, form.sedation, crs_r, folder))
 
     def _recall(self) -> None:
-        """Take up what an earlier run logged. The signal is always checked again."""
+        """Take up what an earlier run logged. The signal is checked again, and a failed step repeated."""
         past = self.session.past
         for header in past.entries("session")[:1]:
             self._started = datetime.fromisoformat(header["started"])
         for answers in past.entries("form"):
             self._set_form(Form.from_json(answers))
         for entry in past.entries("step"):
-            if entry["step"]["key"] != "signal":
-                self._steps[entry["step"]["key"]] = Step(**entry["step"])
+            if "step" in entry and (step := Step(**entry["step"])).key != "signal":
+                self._steps[step.key] = replace(step, state="to do") if step.state == "failed" else step
                 self._first_trial = entry["first_trial"]
         for entry in past.entries("frozen"):
             self._frozen = entry["levels"]

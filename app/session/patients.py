@@ -4,7 +4,7 @@ import json
 import os
 import time
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -53,10 +53,8 @@ class PatientStore:
         from ..reports.bedside import Attempt
 
         latest = {(entry["folder"], entry["started"]): entry for entry in self._read("attempts.jsonl")}
-        return [
-            Attempt(**entry | {"started": datetime.fromisoformat(entry["started"])})
-            for entry in latest.values()
-        ]
+        attempts = (Attempt(**entry) for entry in latest.values())
+        return [replace(each, started=datetime.fromisoformat(str(each.started))) for each in attempts]
 
     def _append(self, name: str, entry: dict[str, Any]) -> None:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)

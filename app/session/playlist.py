@@ -37,9 +37,6 @@ class Playlist:
         self._pending.pop(number, None)
         self.onsets[number] = onset
 
-    def drop_pending(self) -> None:
-        self._pending.clear()
-
     @property
     def pending(self) -> list[Block]:
         """The trials that are still to sound, by block."""

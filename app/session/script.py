@@ -122,12 +122,12 @@ class Script:
 
     def expect(self, n_more: int) -> None:
         planned = self.session.playlist.n_planned + n_more
-        self.session.show(planned=min(planned, self.setup.max_trials or planned))
+        self.session.show(planned=min(planned, self.session.max_trials or planned))
 
     def needs_check(self) -> bool:
         """Whether the calibration is from another day, or is not known to be this patient's."""
         calibration = self.calibration
-        if calibration is None or self.session.past.entries("calibration checked"):
+        if calibration is None:
             return False
         unclaimed = self.setup.patient and not calibration.patient and not self.setup.simulated
         return bool(unclaimed) or calibration.created.astimezone().date() != date.today()
@@ -135,12 +135,12 @@ class Script:
     def check_calibration(self) -> str:
         """Try the calibration on new trials. Returns why it must not be used, if it must not."""
         session, hidden = self.session, self.session.progress.hide_scores
-        session.playlist.drop_pending()
         clear = (
             self.protocol.hearing.snr_db if self.threshold is None else round(self.threshold + _CHECK_ABOVE)
         )
         number = _CHECK_BLOCK + len(session.playlist.blocks)
         block = self.block(number, [clear, None] * _CHECK_TRIALS, CHECK)
+        session.max_trials = session.max_trials and session.max_trials + len(block)
         self.expect(len(block))
         session.show(message="Checking the calibration on new trials", hide_scores=True)
         blocks = iter([block])
@@ -150,7 +150,7 @@ class Script:
         scores, levels = np.array([[trial.score, trial.event.snr_db] for trial in trials]).reshape(-1, 2).T
         if problem := transfer_problem(scores, levels):
             return f"The calibration does not hold today: {problem}. Make a new one."
-        session.log("calibration checked")
+        session.log("step", text="The calibration was checked on new trials, and holds.")
         return ""
 
     def adopt(self, calibration: Calibration) -> None:

@@ -6,7 +6,6 @@ on the real clock and on a simulated one.
 
 import math
 from collections.abc import Callable
-from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from pathlib import Path
 from queue import SimpleQueue
@@ -15,7 +14,7 @@ from typing import Any
 from ...acquisition.feed import Note
 from ...acquisition.matching import NO_TRIGGER
 from ...acquisition.serve import END_OF_STREAM
-from ...decoder.trial import ScoredTrial
+from ...decoder.trial import SCORED, ScoredTrial
 from ...stimulus.messages import Halt, Play, Record, Silent, Sounding, Spoil
 from .crew import Crew
 from .history import Closed, History, Opened, shifted
@@ -59,6 +58,7 @@ class Session:
             setup.level, PatientStore(setup.patient) if self._limited else None, setup.volunteer
         )
         self.progress = Progress(setup.title, "starting", sound=setup.sound, patient=setup.patient or "")
+        self.max_trials = setup.max_trials
         self.actions: SimpleQueue[Action] = SimpleQueue()
         self.watchers: list[Callable[[ScoredTrial], None]] = []
         """Called with each new trial, in the session's own thread. They must be quick."""
@@ -127,12 +127,16 @@ class Session:
 
     def work(self, job: Callable[..., T], *args: Any) -> T:
         """Wait for a job in the worker. If the worker dies, another has one more try."""
-        for _ in range(2):
-            future: Future[T] = self.rig.submit(job, *args)
+
+        def attempt() -> T:
+            future = self.rig.submit(job, *args)
             self.tick_until(future.done)
-            if not isinstance(future.exception(), ChildProcessError):
-                break
-        return future.result()
+            return future.result()
+
+        try:
+            return attempt()
+        except ChildProcessError:
+            return attempt()
 
     def get_ready(self) -> None:
         """Start whichever parts are not running, and wait for EEG. Raises `OSError` if that fails."""
@@ -163,7 +167,8 @@ class Session:
             else:
                 self.tick()
                 meanwhile()
-        self._playing = self._paused = False
+        self._playing, self._paused, self.fault = False, False, ""
+        self.show(state="running")
         self._await_scores()
 
     def stop_recording(self) -> None:
@@ -184,8 +189,8 @@ class Session:
         self._publish()
 
     def _queue(self, block: Block | None) -> bool:
-        if block and self.setup.max_trials is not None:
-            block = block[: self.setup.max_trials - self.playlist.n_planned]
+        if block and self.max_trials is not None:
+            block = block[: self.max_trials - self.playlist.n_planned]
         if block:
             self.playlist.add(block)
             self.log("block", **block_entry(block))
@@ -329,6 +334,8 @@ class Session:
     def _take_new_trial(self, trial: ScoredTrial) -> None:
         for watcher in self.watchers:
             watcher(trial)
+        if not self.setup.protocol and trial.status == SCORED:
+            self.show(alert="")
         self._last_result = trial.event.extra.get("trial", self._last_result)
         self._n_untriggered = self._n_untriggered + 1 if trial.status == NO_TRIGGER else 0
         if self._n_untriggered == _MISSED_TRIGGERS and self._playing and not self._paused:

@@ -28,7 +28,14 @@ class Outage:
     seconds: float
 
 
-Mishap = DeadChannel | Outage
+@dataclass(frozen=True)
+class ClockStep:
+    """The time stamps jump by so many seconds, and LSL's clock offsets do not show it."""
+
+    seconds: float
+
+
+Mishap = DeadChannel | Outage | ClockStep
 
 
 def stream_name() -> str:
@@ -58,6 +65,7 @@ class Amplifier:
         self._next_change = 0
         self._dead: list[int] = []
         self._back_at = -math.inf
+        self._stamp_error = 0.0
 
     def receive(self, message: bytes | Percept | Mishap) -> None:
         """Take bytes that have just come down the serial line, a response, or a mishap."""
@@ -74,6 +82,8 @@ class Amplifier:
                 self._dead.append(self.header.labels.index(name))
             case Outage(seconds):
                 self._back_at = self._clock() + seconds
+            case ClockStep(seconds):
+                self._stamp_error += seconds
 
     def pull(self, timeout: float = 0.0) -> tuple[np.ndarray, np.ndarray]:
         """The samples up to now, (n_samples, n_channels + 1), and their times. It never waits."""
@@ -87,7 +97,7 @@ class Amplifier:
             samples[sample - first :, -1] = self._line
         stamps = self._start + np.arange(first, self._taken) / self._sfreq
         kept = stamps >= self._back_at
-        return samples[kept], stamps[kept]
+        return samples[kept], stamps[kept] + self._stamp_error
 
     def clock_offset(self) -> float:
         return 0.0

@@ -70,7 +70,8 @@ def _seconds(
 
     # Poles and zeros that alternate at equal ratios give power that falls as 1/f between them.
     poles = -2 * np.pi * np.array([0.25, 2.5, 25.0])
-    pink = signal.zpk2sos(*signal.bilinear_zpk(poles[:2] * 10**0.5, poles, 1, sfreq))
+    zeros, poles, gain = signal.bilinear_zpk(poles[:2] * 10**0.5, poles, 1, sfreq)
+    pink = signal.zpk2sos(zeros, poles, gain)
     sideways = patch(positions, -0.7, 0.8, 0.35) - patch(positions, 0.7, 0.8, 0.35)
     processes = {
         "cortex": (pink, sources(64, 10)),

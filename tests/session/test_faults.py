@@ -1,0 +1,171 @@
+"""Faults in live sessions, with real processes, LSL and serial lines."""
+
+import random
+import signal
+import subprocess
+import time
+
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+from sessions import LIMEN, Operator, quick_protocol, simulated_run, small_patient, wait_until
+
+from limen.acquisition import lsl
+from limen.app.session.cart import Cart
+from limen.app.session.child import CONTEXT, Child
+from limen.app.session.folder import open_own, recordings_in
+from limen.app.session.history import History
+from limen.app.session.run import start
+from limen.app.session.scoring import score_files
+from limen.app.session.setup import Setup
+from limen.app.simulation import wiring
+from limen.app.simulation.amplifier import ClockStep
+from limen.stimulus.level import Level
+
+
+def log_of(folder):
+    return History(score_files(recordings_in(folder), None))
+
+
+def test_each_part_may_die(tmp_path, calibration_file):
+    setup = Setup(tmp_path, quick_protocol(), simulated=small_patient(), calibration=calibration_file)
+    operator, chance = Operator(start(setup)), random.Random(1)
+    rig = operator.running.session.rig
+
+    def kill(part):
+        operator.sees_scored()
+        time.sleep(chance.uniform(0, 1.4))
+        rig.children[part].process.kill()
+        return lsl.clock()
+
+    try:
+        kill("stimulus")
+        operator.is_told("stimulus process died")
+        size = (tmp_path / "recording.xdf").stat().st_size
+        wait_until(lambda: (tmp_path / "recording.xdf").stat().st_size > size + 10_000)
+        operator.resumes()
+        kill("scorer")
+        operator.is_told("scorer process died")
+        operator.resumes()
+        killed = kill("recorder")
+        operator.is_told("recorder process died")
+        last_onset = max(operator.running.session.playlist.onsets.items(), key=lambda pair: pair[0])
+        first_file = log_of(tmp_path)
+        operator.resumes()
+        operator.sees_scored()
+    finally:
+        results = operator.running.results()
+
+    trial = next(trial for trial in reversed(first_file.trials) if "trial" in trial.event.extra)
+    began = operator.running.session.playlist.onsets[trial.event.extra["trial"]] - trial.event.onset
+    assert killed - (began + first_file.duration) < 1
+    assert last_onset[1] < killed + 1
+    assert results.trials["recording"].unique().tolist() == ["recording.xdf", "recording-2.xdf"]
+    replayed = History(score_files(recordings_in(tmp_path), results.calibration))
+    np.testing.assert_allclose(
+        [trial.log_bf for trial in replayed.trials], results.trials["log_bf"], atol=1e-6
+    )
+    assert len(operator.trials) == len(results.trials)
+    assert not rig.children
+
+
+def test_the_stream_restarts_the_clock_steps_and_the_disk_fills(tmp_path, calibration_file):
+    setup = Setup(tmp_path, quick_protocol(), simulated=small_patient(), calibration=calibration_file)
+    operator = Operator(start(setup))
+    rig = operator.running.session.rig
+    try:
+        operator.sees_scored()
+        rig.children["amplifier"].process.kill()
+        operator.until(lambda: "resume" in operator.progress.actions and "is back" in operator.progress.alert)
+        operator.resumes()
+        operator.sees_scored()
+
+        n_before = len(operator.trials)
+        rig.disturb(ClockStep(1000))
+        operator.until(lambda: "resume" in operator.progress.actions)
+        assert operator.progress.alert
+        assert all(trial.status != "scored" for trial in operator.trials[n_before + 1 :])
+
+        room = (tmp_path / "recording.xdf").stat().st_size + 5000
+        psutil.Process(rig.children["recorder"].process.pid).rlimit(psutil.RLIMIT_FSIZE, (room, room))
+        operator.is_told("whole up to its last second")
+    finally:
+        results = operator.running.results()
+    assert (tmp_path / "recording.xdf").stat().st_size <= room
+    assert (results.trials["status"] == "scored").sum() >= 2
+
+
+def test_the_serial_line_is_pulled_at_either_end(tmp_path):
+    air, _ = ends = CONTEXT.Pipe()
+    amplifier = Child("amplifier", wiring.serve, (air, None), (small_patient(), "unplugged"))
+    line = wiring.PseudoTerminal()
+    cart = Cart(None, line.name, Level(), None)
+    operator = Operator(start(Setup(tmp_path, quick_protocol("calibration"), cart, stream="unplugged")))
+    try:
+        operator.is_told("triggers are not reaching")
+        operator.resumes()
+        line.close()
+        operator.is_told("trigger line failed")
+    finally:
+        results = operator.running.results()
+        amplifier.close()
+        for end in ends:
+            end.close()
+    assert len(results.trials) >= 3
+    assert set(results.trials["status"]) <= {"no trigger", "trigger line failed", "interrupted"}
+
+
+@pytest.fixture
+def command(tmp_path):
+    """A live session started from the command line, after its first trial, and its processes."""
+    protocol = tmp_path / "quick.toml"
+    protocol.write_text(
+        'kind = "calibration"\nblocks = 1\n[trials]\nlevels = [0]\nrepeats = 12\nnoise = 0\ninterval = [1.3, 1.5]'
+    )
+    arguments = [*LIMEN, "run", protocol, "--simulate", "--headless", "-o", tmp_path / "run"]
+    with subprocess.Popen(
+        arguments, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, start_new_session=True
+    ) as process:
+        assert any("no calibration" in line for line in process.stderr)
+        children = psutil.Process(process.pid).children(recursive=True)
+        yield process, children, protocol
+        process.kill()
+
+
+def gone(processes):
+    def running(process):
+        try:
+            return process.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    return wait_until(lambda: not any(map(running, processes)), 10)
+
+
+def test_ctrl_c_saves_everything_and_leaves_no_process(tmp_path, command):
+    process, children, _ = command
+    for _ in range(2):
+        for each in (process, *children):
+            each.send_signal(signal.SIGINT)
+    assert "Traceback" not in process.stderr.read()
+    assert process.wait() == 0
+    assert gone(children)
+    assert 1 <= len(pd.read_csv(tmp_path / "run/trials.tsv", sep="\t")) < 12
+    assert "Stopped after" in (tmp_path / "run/report.html").read_text()
+
+
+def test_a_stalled_session_loses_nothing_and_a_killed_one_resumes(tmp_path, command):
+    process, children, protocol = command
+    folder = tmp_path / "run"
+    process.send_signal(signal.SIGSTOP)
+    wait_until(lambda: len(log_of(folder)) >= 4)
+    process.kill()
+    assert gone(children)
+    assert not open_own(folder / "recording.xdf").notices
+    history = log_of(folder)
+    assert history.entries("sound off")
+    assert [trial.status for trial in history.trials[:3]] == ["no calibration"] * 3
+    with pytest.raises(ValueError, match="noise"):
+        simulated_run(protocol, folder, "two-state", resume=True)
+    assert pd.read_csv(folder / "trials.tsv", sep="\t")["trial"].tolist() == list(range(1, 13))

@@ -1,0 +1,86 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sessions import Operator, quick_protocol, small_patient
+
+from limen.app.session.meter import Meter
+from limen.app.session.patients import PatientStore
+from limen.app.session.run import start
+from limen.app.session.setup import Setup
+from limen.stimulus.level import DAILY_DOSE, Level
+from limen.stimulus.messages import Record
+
+
+class Ward:
+    """A wall clock, and sessions that play to one person for as long as they are allowed to."""
+
+    def __init__(self, level=None, volunteer=False):
+        self.now, self.level, self.volunteer = 1e9, level or Level(), volunteer
+
+    def play(self, seconds, code="P-1", crash=False):
+        meter, start = Meter(self.level, PatientStore(code, lambda: self.now), self.volunteer), self.now
+        meter.notice(Record(start, {"kind": "sound on"}))
+        while self.now - start < seconds and not meter.refusal:
+            meter.step(self.now)
+            self.now += 1
+        if not crash:
+            meter.stop(self.now)
+        return self.now - start
+
+
+@pytest.fixture(autouse=True)
+def quick_disk(monkeypatch):
+    monkeypatch.setattr("os.fsync", lambda descriptor: None)
+
+
+def test_limits_count_across_restarts_and_crashes():
+    ward = Ward()
+    assert ward.play(2000, crash=True) == 2000
+    assert 1580 < ward.play(3000, code="p-1") <= 1600
+    assert ward.play(100) <= 1
+    assert ward.play(100, code="P-2") == 100
+    ward.now += 3700
+    assert 3580 < ward.play(9000) <= 3600
+    ward.now += 3700
+    assert ward.play(100) < 20
+    ward.now += 24 * 3600
+    assert ward.play(100) == 100
+
+
+def test_a_volunteer_is_limited_by_dose():
+    level = Level(75.0)
+    played = Ward(level, volunteer=True).play(1e6)
+    assert played > 3 * 3600
+    assert 0.99 * DAILY_DOSE < level.dose(played) <= DAILY_DOSE
+
+
+def test_an_entry_cut_by_a_power_cut_loses_no_other():
+    store = PatientStore("P-1")
+    store.add_sound(10, 0)
+    with (store.folder / "sound.jsonl").open("a") as file:
+        file.write('\n{"version": 1, "ti')
+    store.add_sound(20, 0)
+    assert store.exposure().day_seconds == 30
+
+
+@given(st.text(max_size=12) | st.sampled_from(["..", "../x", "/etc", "a/../..", "C:\\x", "a\n"]))
+def test_no_code_leads_out_of_the_patients_folder(code):
+    try:
+        folder = PatientStore(code).folder
+    except ValueError:
+        return
+    assert folder.resolve().parent == PatientStore("P-1").folder.parent
+
+
+def test_the_session_ends_at_the_limit(tmp_path, calibration_file):
+    store = PatientStore("P-1")
+    store.add_sound(3570, 0)
+    setup = Setup(
+        tmp_path, quick_protocol(), simulated=small_patient(), calibration=calibration_file, speed=20
+    )
+    operator = Operator(start(setup))
+    operator.running.session.meter.charge_to(store, volunteer=False)
+    operator.until(lambda: operator.progress.state == "finished")
+    assert 5 < len(operator.running.results().trials) < 30
+    assert 3590 < store.exposure().sitting_seconds <= 3600
+    assert "limit of sound is reached" in (tmp_path / "report.html").read_text()
