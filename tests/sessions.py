@@ -16,7 +16,7 @@ TEN_TWENTY = tuple("Fp1 Fp2 F7 F3 Fz F4 F8 T7 C3 Cz C4 T8 P7 P3 Pz P4 P8 O1 O2 C
 
 def small_patient(kind="two-state", seed=0, **more):
     """Few channels, a low rate and a strong response."""
-    return Patient(kind, seed, **{"strength": 2.0, "names": TEN_TWENTY, "sfreq": 125.0} | more)
+    return Patient(kind, seed, **{"strength": 1.4, "names": TEN_TWENTY, "sfreq": 125.0} | more)
 
 
 def quick_protocol(name="passive", blocks=2, interval=(1.3, 1.5), **more):

@@ -3,16 +3,11 @@
 import json
 import math
 from collections.abc import Callable
-from concurrent.futures import Future
-from contextlib import suppress
 from dataclasses import asdict, replace
 from datetime import datetime
 
-import numpy as np
-
 from ...calibration.file import Calibration
 from ...calibration.finding import Finding
-from ...calibration.search import SEARCH_TRIALS, Plan, plan_block
 from ...calibration.training import AtChance
 from ...stimulus.schedule import hearing_block
 from ..reports.bedside import Attempt, Signature, write_bedside_report
@@ -20,6 +15,7 @@ from ..reports.session import SessionSummary
 from . import jobs
 from .folder import CALIBRATION, FINDING, FORM, REPORT, recordings_in
 from .form import Form
+from .level_search import LevelSearch
 from .meter import Meter
 from .patients import PatientStore
 from .playlist import Block
@@ -37,8 +33,6 @@ STEPS = (
     Step("passive", "Passive run"),
     Step("report", "Report"),
 )
-_REFIT_LEAD = 6
-"""Trials before a block's end at which the fit for the next block starts."""
 
 
 class Bedside(Script):
@@ -52,8 +46,6 @@ class Bedside(Script):
         self._form: Form | None = None
         self._signature: Signature | None = None
         self._frozen: list[float | None] | None = None
-        self._plan: Plan | None = None
-        self._refit: Future[Plan] | None = None
         self._started = datetime.now().astimezone()
         self._store = None if self.setup.simulated else PatientStore(self.setup.patient)
         self._recall()
@@ -92,6 +84,7 @@ class Bedside(Script):
             elif action.name == "sign":
                 self._signature = Signature(**action.value, time=datetime.now().astimezone())
             results = self.write()
+            session.show(signed=session.progress.signed + (action.name == "sign"))
         return replace(results, finding=self.finding)
 
     def write_report(self, summary: SessionSummary) -> None:
@@ -216,19 +209,17 @@ class Bedside(Script):
             else:
                 self._frozen = self.protocol.trials.block_levels(self.threshold)
                 return self._calibrated()
-        self._plan, self._refit = None, None
-        session.play(self._next_search_block, self._refit_in_time)
-        assert self._plan is not None
-        if self._plan.problem:
-            return Verdict("No threshold was found.", self._plan.problem)
+        plan = LevelSearch(self, self._first_trial).run()
+        if plan.problem:
+            return Verdict("No threshold was found.", plan.problem)
         session.show(message="Fitting the calibration")
         try:
             self.adopt(session.work(jobs.calibrate, session.crew.recordings, self.setup.patient))
         except AtChance as error:
             return Verdict("The late response cannot be decoded.", str(error))
-        self._frozen = self._plan.levels
+        self._frozen = plan.levels
         session.crew.score_with(self.setup.folder / CALIBRATION)
-        return self._calibrated(f"{self._plan.reason}. ")
+        return self._calibrated(f"{plan.reason}. ")
 
     def _calibrated(self, search: str = "") -> Verdict:
         assert self.calibration is not None
@@ -238,61 +229,23 @@ class Bedside(Script):
             f"{search}Held-out AUC {self.calibration.auc:.2f} (95% interval {low:.2f} to {high:.2f})."
         )
 
-    def _refit_in_time(self) -> None:
-        """Start the fit for the next block while this one still plays."""
-        session, plan = self.session, self._plan
-        searching = not (plan and (plan.frozen or plan.problem))
-        if searching and self._refit is None and 0 < session.playlist.n_pending <= _REFIT_LEAD:
-            job = (session.crew.recordings, self._n_in_step, self.ceiling, self._block_size)
-            self._refit = session.rig.submit(jobs.plan_levels, *job)
-
-    def _next_search_block(self) -> Block | None:
-        """A fit that is late or has failed never holds up the sound: the last levels play once more."""
-        if self._refit and self._refit.done():
-            with suppress(OSError, ValueError):
-                self._plan = self._refit.result()
-            self._refit = None
-        plan = self._plan or plan_block(np.empty(0), np.empty(0), 0, self.ceiling, self._block_size)
-        if self._n_in_step >= self._n_trials and not plan.frozen:
-            plan = replace(plan, problem=plan.problem or "The search ran out of trials. Repeat it.")
-        self._plan = plan
-        self.session.log(
-            "plan", text=plan.reason, levels=plan.levels, **asdict(plan.estimate) if plan.estimate else {}
-        )
-        if plan.frozen or plan.problem:
-            return None
-        self.session.show(message=plan.reason)
-        self.expect(max(SEARCH_TRIALS - self._n_in_step, len(plan.levels)))
-        return self._next_block(plan.levels, "calibration")
-
     def _listen(self) -> Verdict:
         """The search counts towards the protocol's trials, since the finding pools them all."""
         session, levels = self.session, self._frozen
         assert levels is not None
         searched = sum(t.extra.get("phase") == "calibration" for b in session.playlist.blocks for t in b)
-        n_trials = len(levels) * max(math.ceil((self._n_trials - searched) / len(levels)), 1)
+        n_trials = len(levels) * max(math.ceil(self.protocol.blocks - searched / len(levels)), 1)
         self.expect(n_trials - self._n_in_step)
-        session.play(lambda: self._next_block(levels, "passive") if self._n_in_step < n_trials else None)
+        session.play(lambda: self.next_block(levels, "passive") if self._n_in_step < n_trials else None)
         trials = [t for t in session.history.trials if t.event.extra.get("trial", 0) >= self._first_trial]
         n_scored = sum(math.isfinite(trial.score) for trial in trials)
         found = f"{n_scored} of {len(trials)} trials were scored."
         return Verdict(found, "" if n_scored >= 0.75 * len(trials) else "Check the electrodes, and repeat.")
 
-    def _next_block(self, levels: list[float | None], phase: str) -> Block:
-        return self.block(len(self.session.playlist.blocks) + 1, levels, phase)
-
     @property
     def _n_in_step(self) -> int:
         """Trials played or queued since the step began."""
         return self.session.playlist.next_number - self._first_trial
-
-    @property
-    def _block_size(self) -> int:
-        return sum(self.protocol.trials.repeats) + self.protocol.trials.noise
-
-    @property
-    def _n_trials(self) -> int:
-        return self.protocol.blocks * self._block_size
 
     def _remember_attempt(self) -> None:
         """From the start, so that an attempt which ends badly is listed too."""

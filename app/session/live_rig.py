@@ -71,10 +71,8 @@ class LiveRig:
 
     def wait(self, hurry: bool) -> list[Report]:
         ready = wait([child.pipe for child in self.children.values()], _MOMENT)
-        reports = []
-        for part in [part for part, child in self.children.items() if child.pipe in ready]:
-            reports += self._receive(part)
-        return reports
+        children = self.children.copy()
+        return [report for part in children if children[part].pipe in ready for report in self._receive(part)]
 
     def stop_recording(self) -> None:
         for part in ("stimulus", "recorder", "amplifier"):

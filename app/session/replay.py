@@ -113,7 +113,9 @@ def _split(chunk: Chunk, seconds: float, sfreq: float) -> tuple[Chunk | None, Ch
     n_samples = int(min(max((seconds - chunk.time) * sfreq, 0), len(chunk.data)))
     if n_samples in (0, len(chunk.data)):
         return (chunk, None) if n_samples else (None, chunk)
-    rest = Chunk(chunk.data[n_samples:], chunk.start + n_samples, chunk.time + n_samples / sfreq)
+    rest = Chunk(
+        chunk.data[n_samples:], chunk.start + n_samples, chunk.time_of(n_samples, sfreq), period=chunk.period
+    )
     return replace(chunk, data=chunk.data[:n_samples]), rest
 
 

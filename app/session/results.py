@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -49,7 +49,9 @@ def summarise(
     return SessionSummary(
         title=header.get("title", "Replay"),
         source=", ".join(file.name for file in history.files),
-        montage=history.montage,
+        montage=replace(
+            history.montage, simulated=history.montage.simulated or bool(header.get("simulated"))
+        ),
         trials=history.trials,
         notes=history.notes,
         calibration=calibration,

@@ -10,11 +10,12 @@ from ...acquisition.feed import Chunk, Event
 from ...acquisition.recording import Follower, follow
 from ...calibration.file import Calibration
 from .history import History, shifted
+from .intake import Following
 from .live_rig import LiveRig
 from .publishing import ScoreOutlet
 from .results import Results
 from .script import Script
-from .session import Following, Session
+from .session import Session
 from .setup import Setup
 from .stepped_rig import SteppedRig
 from .updates import Action, Update

@@ -33,7 +33,7 @@ class FileScorer:
         results: list[Result] = []
         for item in items:
             if isinstance(item, Chunk):
-                self.time = item.time + (len(item.data) - 1) / self.opened.montage.sfreq
+                self.time = item.time_of(len(item.data) - 1, self.opened.montage.sfreq)
             elif isinstance(item, Note):
                 if item.kind == "session" and self._calibration:
                     check_owner(self._calibration, item.fields.get("patient"))

@@ -120,6 +120,10 @@ class Script:
         block = make_block(protocol, number, self.session.playlist.next_number, self.setup.seed, levels)
         return in_phase(block, phase) if phase else block
 
+    def next_block(self, levels: Sequence[float | None], phase: str) -> Block:
+        """For a session whose blocks are not known beforehand."""
+        return self.block(len(self.session.playlist.blocks) + 1, levels, phase)
+
     def expect(self, n_more: int) -> None:
         planned = self.session.playlist.n_planned + n_more
         self.session.show(planned=min(planned, self.session.max_trials or planned))
@@ -187,7 +191,7 @@ class Script:
         self._rescore()
 
     def _rescore(self) -> None:
-        self.session.history = History(score_files(recordings_in(self.setup.folder), self.calibration))
+        self.session.intake.history = History(score_files(recordings_in(self.setup.folder), self.calibration))
 
 
 class Listening(Script):
@@ -198,7 +202,7 @@ class Listening(Script):
         session.show(message="Looking for the EEG stream")
         session.get_ready()
         session.show(state="running", message="")
-        session.tick_until(lambda: session.stream_ended)
+        session.tick_until(lambda: session.intake.stream_ended)
 
 
 def in_phase(block: Block, phase: str) -> Block:

@@ -6,18 +6,16 @@ on the real clock and on a simulated one.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import replace
 from queue import SimpleQueue
 from typing import Any
 
 from ...acquisition.feed import Note
-from ...acquisition.matching import NO_TRIGGER
-from ...acquisition.serve import END_OF_STREAM
 from ...decoder.trial import SCORED, ScoredTrial
 from ...stimulus.messages import Halt, Play, Record, Silent, Sounding, Spoil
 from .crew import Crew
-from .history import Closed, History, Opened, shifted
+from .history import Closed, History, Opened
+from .intake import Following, Intake
 from .meter import Meter
 from .patients import PatientStore
 from .playlist import Block, Playlist, block_entry
@@ -27,22 +25,12 @@ from .updates import Action, Progress, Update
 
 _SPOILERS = ("alarm", "care", "roused", "talking")
 """Notes of things that mask the sound or move the patient."""
-_MISSED_TRIGGERS = 3
 _NO_EEG = "No EEG has arrived for 2 s. Check the amplifier, its battery and its LSL connector."
-_NO_TRIGGERS = "The triggers are not reaching the amplifier. Check the cable from the trigger box."
 _UNATTENDED_TRIES = 5
 
 
 class Finished(Exception):
     """The operator, or the limit of sound, has ended the session."""
-
-
-@dataclass(frozen=True)
-class Following:
-    """The recording that is now being written, and where it starts on the session's time line."""
-
-    path: Path
-    start: float
 
 
 class Session:
@@ -52,7 +40,7 @@ class Session:
         """`past` is what an earlier run of this session recorded; it is empty unless that is resumed."""
         self.setup, self.rig, self.emit, self.past = setup, rig, emit, past
         self.crew = Crew(setup, rig)
-        self.history = History()
+        self.intake = Intake(emit, simulated=setup.simulated is not None)
         self.playlist = Playlist.recalled(past)
         self.meter = Meter(
             setup.level, PatientStore(setup.patient) if self._limited else None, setup.volunteer
@@ -66,16 +54,19 @@ class Session:
         """A check after a pause; it returns what is wrong, if anything."""
         self.departures: list[str] = []
         """Those that came when there was no recording to log them in."""
-        self.stream_ended = self.leaving = False
-        """Whether a served file has ended, and whether the operator has asked to finish."""
+        self.leaving = False
+        """Whether the operator has asked to finish."""
         self.fault = ""
         """What has paused the session, until it is resumed."""
         self._playing = self._paused = self._sounding = self._ending = False
         self._offered: frozenset[str] = frozenset()
         self._answer: Action | None = None
-        self._n_shown = self._last_result = self._n_untriggered = self._n_faults = 0
-        self._notes_shown: set[tuple] = set()
+        self._n_faults = 0
         self._shown: Progress | None = None
+
+    @property
+    def history(self) -> History:
+        return self.intake.history
 
     @property
     def _limited(self) -> bool:
@@ -104,7 +95,8 @@ class Session:
         self._publish()
         for report in self.rig.wait(hurry=self.unattended or self.progress.state == "running"):
             self._take(report)
-        while not self.actions.empty():
+        # One a tick, so that the script sees each answer before the next.
+        if not self.actions.empty():
             self._obey(self.actions.get())
         self.meter.step(self.rig.clock())
         if self._sounding and self.meter.refusal and not self._ending:
@@ -203,7 +195,7 @@ class Session:
 
     def _await_scores(self) -> None:
         last = max(self.playlist.onsets, default=0)
-        self.tick_until(lambda: self._last_result >= last or not self.crew.flowing, 3.0)
+        self.tick_until(lambda: self.intake.last_trial >= last or not self.crew.flowing, 3.0)
 
     def _go_on(self, check: Callable[[], str] = lambda: "") -> None:
         """Play the pending trials if all is well, and otherwise stay paused and say why."""
@@ -216,6 +208,7 @@ class Session:
         if not self._paused and (problem := check()):
             self._pause(problem)
         if not self._paused:
+            self.intake.start_afresh()
             for block in self.playlist.pending:
                 self._send(block)
 
@@ -272,6 +265,8 @@ class Session:
             case Sounding(trial, onset):
                 self._sounding = True
                 self.playlist.sounded(trial.number, onset)
+                if problem := self.intake.expect_trial():
+                    self._pause(problem)
             case Record():
                 self.meter.notice(report)
             case Silent(error=error):
@@ -291,7 +286,15 @@ class Session:
                 elif self.progress.alert == _NO_EEG:
                     self.show(alert="The EEG stopped and is back. Resume when ready." if self._paused else "")
             case Opened() | ScoredTrial() | Note() | Closed():
-                self._take_result(report)
+                if trial := self.intake.take(report, self.crew.recordings):
+                    self._take_trial(trial)
+
+    def _take_trial(self, trial: ScoredTrial) -> None:
+        for watcher in self.watchers:
+            watcher(trial)
+        # With another program playing there is no resuming, which is what clears an alert.
+        if not self.setup.protocol and trial.status == SCORED:
+            self.show(alert="")
 
     def _lose(self, lost: Lost) -> None:
         if lost.part == "stimulus":
@@ -307,40 +310,6 @@ class Session:
         self.log("session", **self.setup.header())
         if self.progress.struck:
             self.log("strike", names=sorted(self.progress.struck))
-
-    def _take_result(self, result: Opened | ScoredTrial | Note | Closed) -> None:
-        if isinstance(result, Opened) and result.name == self.crew.recordings[0].name:
-            self.history = History()
-        self.history.add(result)
-        if isinstance(result, Closed):
-            return
-        file, latest = self.history.files[-1], self.crew.recordings[-1]
-        # A new scorer starts from the beginning, and what it repeats has been shown already.
-        if isinstance(result, Opened):
-            self.emit(result.montage)
-            if result.name == latest.name:
-                self.emit(Following(latest, file.start))
-        elif isinstance(result, Note):
-            if (key := (file.name, result.time, result.kind, str(result.fields))) not in self._notes_shown:
-                self._notes_shown.add(key)
-                self.stream_ended |= result.kind == END_OF_STREAM
-                self.emit(shifted(result, file.start))
-        elif len(self.history) > self._n_shown:
-            self._n_shown += 1
-            if file.name == latest.name:
-                self._take_new_trial(result)
-            self.emit(shifted(result, file.start))
-
-    def _take_new_trial(self, trial: ScoredTrial) -> None:
-        for watcher in self.watchers:
-            watcher(trial)
-        if not self.setup.protocol and trial.status == SCORED:
-            self.show(alert="")
-        self._last_result = trial.event.extra.get("trial", self._last_result)
-        self._n_untriggered = self._n_untriggered + 1 if trial.status == NO_TRIGGER else 0
-        if self._n_untriggered == _MISSED_TRIGGERS and self._playing and not self._paused:
-            self._n_untriggered = 0
-            self._pause(_NO_TRIGGERS)
 
     def _publish(self) -> None:
         progress, actions = self.progress, set(self._offered)

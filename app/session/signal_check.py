@@ -41,10 +41,11 @@ def check_signal(path: Path, struck: Collection[str]) -> Verdict:
     for channel in channel_quality(data, montage):
         states["struck out" if channel.name in struck else channel.state].append(channel.name)
     n_good = len(states.pop("good", []))
-    found = [f"{n_good} of {len(montage.names)} channels are good, at {montage.sfreq:g} Hz."]
+    rate = 1 / (recent[-1].period or 1 / montage.sfreq)
+    found = [f"{n_good} of {len(montage.names)} channels are good, at a measured {rate:.1f} Hz."]
     found += [f"{state.capitalize()}: {', '.join(names)}." for state, names in states.items()]
-    if n_gaps := sum(chunk.after_gap for chunk in list(recent)[1:]):
-        found.append(f"Samples were lost {n_gaps} times.")
+    n_gaps = sum(chunk.after_gap for chunk in list(recent)[1:])
+    found.append(f"Gaps with lost samples: {n_gaps}." if n_gaps else "No samples were lost.")
     if n_good < FEWEST_CHANNELS:
         return Verdict(
             " ".join(found),

@@ -79,6 +79,8 @@ class Progress:
     patient: str = ""
     """The study code, where the command line has fixed it."""
     form: Form | None = None
+    signed: int = 0
+    """How often the report has been written with a new signature."""
     report: str | None = None
     """Path of the report, once it is written."""
 

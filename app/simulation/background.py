@@ -62,7 +62,8 @@ def _seconds(
 
     def sources(n_sources: int, microvolts: float) -> np.ndarray:
         widths = rng.uniform(0.15, 0.7, n_sources)
-        maps = np.array([width * patch(positions, *rng.uniform(-0.9, 0.9, 2), width) for width in widths])
+        places = rng.uniform(-0.9, 0.9, (n_sources, 2))
+        maps = np.array([w * patch(positions, x, y, w) for (x, y), w in zip(places, widths, strict=True)])
         return maps * microvolts / np.sqrt((maps**2).sum(axis=0).mean())
 
     def band(low: float, high: float) -> np.ndarray:
@@ -70,8 +71,7 @@ def _seconds(
 
     # Poles and zeros that alternate at equal ratios give power that falls as 1/f between them.
     poles = -2 * np.pi * np.array([0.25, 2.5, 25.0])
-    zeros, poles, gain = signal.bilinear_zpk(poles[:2] * 10**0.5, poles, 1, sfreq)
-    pink = signal.zpk2sos(zeros, poles, gain)
+    pink = signal.zpk2sos(*signal.bilinear_zpk(poles[:2] * 10**0.5, poles, 1, sfreq))
     sideways = patch(positions, -0.7, 0.8, 0.35) - patch(positions, 0.7, 0.8, 0.35)
     processes = {
         "cortex": (pink, sources(64, 10)),

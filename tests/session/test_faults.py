@@ -83,8 +83,7 @@ def test_the_stream_restarts_the_clock_steps_and_the_disk_fills(tmp_path, calibr
 
         n_before = len(operator.trials)
         rig.disturb(ClockStep(1000))
-        operator.until(lambda: "resume" in operator.progress.actions)
-        assert operator.progress.alert
+        operator.is_told("clock has jumped")
         assert all(trial.status != "scored" for trial in operator.trials[n_before + 1 :])
 
         room = (tmp_path / "recording.xdf").stat().st_size + 5000
@@ -103,7 +102,7 @@ def test_the_serial_line_is_pulled_at_either_end(tmp_path):
     cart = Cart(None, line.name, Level(), None)
     operator = Operator(start(Setup(tmp_path, quick_protocol("calibration"), cart, stream="unplugged")))
     try:
-        operator.is_told("triggers are not reaching")
+        operator.is_told("triggers do not match")
         operator.resumes()
         line.close()
         operator.is_told("trigger line failed")
@@ -121,7 +120,8 @@ def command(tmp_path):
     """A live session started from the command line, after its first trial, and its processes."""
     protocol = tmp_path / "quick.toml"
     protocol.write_text(
-        'kind = "calibration"\nblocks = 1\n[trials]\nlevels = [0]\nrepeats = 12\nnoise = 0\ninterval = [1.3, 1.5]'
+        'kind = "calibration"\nblocks = 1\n'
+        "[trials]\nlevels = [0]\nrepeats = 12\nnoise = 0\ninterval = [1.3, 1.5]"
     )
     arguments = [*LIMEN, "run", protocol, "--simulate", "--headless", "-o", tmp_path / "run"]
     with subprocess.Popen(

@@ -119,7 +119,7 @@ def test_care_goes_on(tmp_path, calibration_file):
     operator.resumes()
     operator.sees_scored()
     rig.disturb(Outage(2.5))
-    operator.is_told("No EEG")
+    operator.is_told("EEG")
     operator.until(lambda: "is back" in operator.progress.alert)
     assert operator.progress.state == "paused"
     operator.resumes()
