@@ -87,8 +87,11 @@ def _as_text(table: Any) -> pd.DataFrame:
             return "yes" if cell else "no"
         return f"{cell:.3g}".replace("-", "−") if isinstance(cell, float) else str(cell)
 
+    def heading(name: str) -> str:
+        return " ".join(_WORDS.get(word, word) for word in name.split("_"))
+
     shown = table.drop(columns=["notes", "explanation"], errors="ignore").astype(object)
-    return shown.map(text).rename(columns=lambda name: " ".join(_WORDS.get(w, w) for w in name.split("_")))
+    return shown.map(text).rename(columns=heading)
 
 
 def _summary(tables: dict[str, Any]) -> dict[str, dict[str, str]]:

@@ -1,5 +1,6 @@
 """Simulated groups in BIDS, to try the analyses on or to plan a study with."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,14 +19,19 @@ PASSIVE_SHIFT = 2.0
 _PROBE_RATE = 0.25
 
 
-def simulate_study(folder: Path | str, like: Patient, n_people: int = 20, n_trials: int = 960) -> None:
-    """Write an active and a passive session for each person, in alternating order.
+def simulate_study(
+    folder: Path | str,
+    like: Patient,
+    n_people: int = 20,
+    n_trials: int = 960,
+    tasks: Sequence[str] = ("active", "passive"),
+) -> None:
+    """Write a session of each task for each person, in alternating order.
 
     The people are as `like` but for their seeds, which count up from its own.
     """
     for number in range(1, n_people + 1):
-        tasks = ("active", "passive") if number % 2 else ("passive", "active")
-        for sitting, task in enumerate(tasks, 1):
+        for sitting, task in enumerate(tasks if number % 2 else tasks[::-1], 1):
             patient = replace(like, seed=like.seed + number, sitting=sitting)
             recording = simulate_task(patient, task, n_trials)
             write_run(recording, Path(folder), subject=f"{number:02}", session=str(sitting), task=task)

@@ -4,7 +4,6 @@ import hashlib
 import json
 import logging
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
@@ -26,6 +25,8 @@ log = logging.getLogger(__name__)
 FORMAT_VERSION = 1
 _WORKER_BYTES = 2e9
 
+People = Mapping[str, Sequence[Session]]
+
 
 def run_study(
     folder: Path | str,
@@ -41,6 +42,8 @@ def run_study(
     `jobs` processes, or on the Dask cluster at `scheduler`. Each is cached in `output` when finished, so a
     rerun goes on where it was. A finished study of other data is replaced only with `overwrite`.
     """
+    if jobs is not None and jobs < 1:
+        raise ValueError(f"--jobs is a number of processes from 1 up, not {jobs}.")
     folder, output = Path(folder).resolve(), Path(output)
     people = find_people(folder)
     fingerprints = {person: _fingerprint(sessions, folder) for person, sessions in people.items()}
@@ -55,8 +58,7 @@ def run_study(
     if not earlier:
         _write_manifest(manifest, {}, [])
 
-    with _workers(jobs, scheduler) as parallel:
-        analysed = _analyse(people, fingerprints, output / "cache", parallel)
+    analysed = _analyse(people, fingerprints, output / "cache", jobs, scheduler)
     if not any(person.sessions for person in analysed):
         raise ValueError(f"No recording in {folder} could be read. {next(iter(analysed[0].unread.values()))}")
     log.info("Analysing the group.")
@@ -74,7 +76,7 @@ def run_study(
     return report
 
 
-def find_people(folder: Path) -> dict[str, Sequence[Session]]:
+def find_people(folder: Path) -> People:
     """Each person's sessions."""
     if not folder.is_dir():
         raise NotADirectoryError(f"{folder} is not a folder. Name the top folder of the study.")
@@ -88,40 +90,37 @@ def find_people(folder: Path) -> dict[str, Sequence[Session]]:
 
 
 def _analyse(
-    people: Mapping[str, Sequence[Session]],
-    fingerprints: dict[str, str],
-    cache: Path,
-    parallel: joblib.Parallel,
+    people: People, fingerprints: dict[str, str], cache: Path, jobs: int | None, scheduler: str | None
 ) -> list[PersonResult]:
     cache.mkdir(exist_ok=True)
     cached = (results.load(person, cache / f"{person}.npz", fingerprints[person]) for person in people)
     done = {result.person: result for result in cached if result}
     log.info("%d people, of whom %d are already analysed.", len(people), len(done))
-    work = [joblib.delayed(analyse_person)(person, people[person]) for person in people if person not in done]
-    for result in tqdm(parallel(work), "People", len(work), unit="person", disable=None, leave=False):
+    waiting = {person: sessions for person, sessions in people.items() if person not in done}
+    finished = _on_cluster(waiting, scheduler) if scheduler else _on_this_machine(waiting, jobs)
+    for result in tqdm(finished, "People", len(waiting), unit="person", disable=None, leave=False):
         done[result.person] = result
         if not result.unread:
             results.save(result, cache / f"{result.person}.npz", fingerprints[result.person])
     return [done[person] for person in people]
 
 
-@contextmanager
-def _workers(jobs: int | None, scheduler: str | None) -> Iterator[joblib.Parallel]:
-    options = {"return_as": "generator_unordered", "batch_size": 1}
-    if scheduler is None:
-        if jobs is not None and jobs < 1:
-            raise ValueError(f"--jobs is a number of processes from 1 up, not {jobs}.")
-        room = int(psutil.virtual_memory().available / _WORKER_BYTES)
-        yield joblib.Parallel(jobs or max(1, min(joblib.cpu_count(), room)), **options)
-        return
+def _on_this_machine(people: People, jobs: int | None) -> Iterator[PersonResult]:
+    room = int(psutil.virtual_memory().available / _WORKER_BYTES)
+    n_jobs = max(1, min(jobs or min(joblib.cpu_count(), room), len(people)))
+    parallel = joblib.Parallel(n_jobs, return_as="generator_unordered", batch_size=1)
+    return parallel(joblib.delayed(analyse_person)(*person) for person in people.items())
+
+
+def _on_cluster(people: People, scheduler: str) -> Iterator[PersonResult]:
+    """Without joblib, which would do the work here whenever the cluster has only one thread so far."""
     try:
-        from distributed import Client
+        from distributed import Client, as_completed
     except ImportError:
-        raise ValueError(
-            "--scheduler needs Dask. Install Limen with its extra: pip install '.[cluster]'."
-        ) from None
-    with Client(scheduler), joblib.parallel_config("dask"):
-        yield joblib.Parallel(-1, **options)
+        raise ValueError("--scheduler needs Dask. Install Limen with its extra `cluster`.") from None
+    with Client(scheduler) as client:
+        for future in as_completed(client.map(analyse_person, list(people), list(people.values()))):
+            yield future.result()
 
 
 def _fingerprint(sessions: Sequence[Session], folder: Path) -> str:
