@@ -7,13 +7,16 @@ import re
 from collections.abc import Collection, Sequence
 from importlib.metadata import version
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
+import mne
 import mne_bids
 import numpy as np
 import pandas as pd
+import pybv
 
 from .base import SIMULATED, Recording
-from .feed import Event
+from .feed import Chunk, Event
 from .tables import write_table
 
 log = logging.getLogger(__name__)
@@ -86,24 +89,21 @@ def write_run(
     )
     if path.fpath.exists():
         raise FileExistsError(f"{path.fpath} exists, and is not overwritten. Export to another folder.")
-    table = _event_table([item for item in recording.items() if isinstance(item, Event)], columns, recording)
-    raw = recording.to_raw()
-    seams = raw.annotations.onset[raw.annotations.description == "EDGE boundary"]
-    raw.set_annotations(None)
-    raw.info["bads"] = [name for name in raw.ch_names if name in bad]
     if not (root / "dataset_description.json").exists():
         _describe_data_set(root)
     readme = (root / "README").read_bytes() if (root / "README").exists() else _README.encode()
-    mne_bids.write_raw_bids(raw, path, format="BrainVision", allow_preload=True, verbose="error")
+    with TemporaryDirectory(dir=root, prefix=".") as scratch:
+        header = Path(scratch, "run.vhdr")
+        table = _event_table(_write_brainvision(recording, header), columns, recording)
+        raw = mne.io.read_raw(header, verbose="error").set_annotations(None)
+        raw.info["bads"] = [name for name in raw.ch_names if name in bad]
+        mne_bids.write_raw_bids(raw, path, verbose="error")
     (root / "README").write_bytes(readme)
-    marks = [f"New Segment,,{round(start * raw.info['sfreq']) + 1},1,0" for start in (0, *seams)]
-    _add_marks(path.fpath, marks + [f"Comment,{SIMULATED},1,1,0"] * recording.montage.simulated)
-    simulated = (
-        {"SubjectArtefactDescription": "Simulated: no person's EEG."} if recording.montage.simulated else {}
-    )
-    mne_bids.update_sidecar_json(
-        path.copy().update(extension=".json"), simulated | (sidecar or {}), verbose="error"
-    )
+    # mne-bids takes the file's format for the make of the amplifier.
+    entries = {"Manufacturer": "n/a", **(sidecar or {})}
+    if recording.montage.simulated:
+        entries["SubjectArtefactDescription"] = "Simulated: no person's EEG."
+    mne_bids.update_sidecar_json(path.copy().update(extension=".json"), entries, verbose="error")
     if len(table):
         write_table(table, path.copy().update(suffix="events", extension=".tsv").fpath)
         other = {"Description": "A field of Limen's trial record, or of the listener's answer."}
@@ -148,10 +148,28 @@ def _describe_data_set(root: Path) -> None:
     )
 
 
-def _add_marks(header: Path, marks: Sequence[str]) -> None:
-    """mne-bids can write stimulus markers only."""
-    path = header.with_suffix(".vmrk")
-    text = path.read_text(encoding="utf-8")
-    first = len(re.findall(r"^Mk\d+=", text, re.M)) + 1
-    added = "".join(f"Mk{number}={mark}\n" for number, mark in enumerate(marks, first))
-    path.write_text(text + added, encoding="utf-8")
+def _write_brainvision(recording: Recording, header: Path) -> list[Event]:
+    """Write the EEG chunk by chunk, and return the trials. mne-bids would hold six copies of it in memory."""
+    montage, events, segments = recording.montage, [], [0]
+    pybv.write_brainvision(
+        data=np.zeros((len(montage.names), 1)),
+        sfreq=montage.sfreq,
+        ch_names=list(montage.names),
+        fname_base=header.stem,
+        folder_out=header.parent,
+        resolution=1.0,
+        unit="µV",
+        fmt="binary_float32",
+    )
+    with header.with_suffix(".eeg").open("wb") as file:
+        for item in recording.items():
+            if isinstance(item, Chunk):
+                file.write(item.data.astype("<f4").tobytes())
+                segments += [item.start] * item.after_gap
+            elif isinstance(item, Event):
+                events.append(item)
+    marks = [f"New Segment,,{start + 1},1,0" for start in segments]
+    marks += [f"Comment,{SIMULATED},1,1,0"] * montage.simulated
+    with header.with_suffix(".vmrk").open("a", encoding="utf-8") as file:
+        file.writelines(f"Mk{number}={mark}\n" for number, mark in enumerate(marks, 1))
+    return events

@@ -49,8 +49,10 @@ def export(
     _check_subjects(sessions, subject)
     _check_new(sessions, root)
     written = []
-    for runs, _ in tqdm(sessions, unit="session", disable=None):
-        person = label(subject or runs[0].code or "")
+    for runs, folder in tqdm(sessions, unit="session", disable=None):
+        person = label(subject or runs[0].code or f"x{runs[0].checksum[:8]}")
+        if not (subject or runs[0].code):
+            log.info("%s names no study code, so it becomes a subject of its own, sub-%s.", folder, person)
         taken = [int(path.name[4:]) for path in root.glob(f"sub-{person}/ses-*") if path.name[4:].isdecimal()]
         session = f"{max(taken, default=0) + 1:02d}"
         written += [
@@ -133,13 +135,10 @@ def _task(runs: list[_Run]) -> str:
 
 
 def _check_subjects(sessions: list[tuple[list[_Run], Path]], subject: str | None) -> None:
-    codes: dict[str, str | None] = {}
-    for runs, folder in sessions:
-        code = runs[0].code
-        if not (subject or code):
-            raise ValueError(f"{folder} names no study code. Give one with --subject.")
-        person = label(subject or code or "")
-        if code and codes.setdefault(person.lower(), code) != code:
+    codes: dict[str, str] = {}
+    for code in filter(None, (runs[0].code for runs, _ in sessions)):
+        person = label(subject or code)
+        if codes.setdefault(person.lower(), code) != code:
             raise ValueError(
                 f"{code} and {codes[person.lower()]} would both become sub-{person}. "
                 "Export one at a time, each with its own --subject."

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from .assembler import Assembler
 from .feed import Item, Montage
-from .log_only import NO_CHANNELS, LogAssembler
+from .log_only import LogAssembler, no_channels
 from .triggers import Codes
 from .xdf import Opened, Packet
 from .xdf_reader import XdfReader
@@ -60,7 +60,8 @@ class Follower:
             self._assembler = Assembler(packet.stream, packet.header, self._codes)
             self.montage = packet.header.layout.montage
         elif packet.header.log_version and self._reader and self._reader.own:
-            self._assembler, self.montage = LogAssembler(packet.stream, packet.header), NO_CHANNELS
+            self._assembler = LogAssembler(packet.stream, packet.header)
+            self.montage = no_channels(packet.header)
         else:
             return []
         return [item for early in self._early for item in self._assembler.push(early)]

@@ -148,7 +148,7 @@ def _add_fields(parent: ElementTree.Element, **fields: object) -> None:
             ElementTree.SubElement(parent, tag).text = str(value)
 
 
-def log_header(eeg: StreamHeader | None) -> StreamHeader:
+def log_header(eeg: StreamHeader | None, simulated: bool = False) -> StreamHeader:
     """The header of the log that goes with an EEG stream, or of a session without one."""
     name = eeg.name if eeg else "Limen"
     return StreamHeader(
@@ -157,7 +157,7 @@ def log_header(eeg: StreamHeader | None) -> StreamHeader:
         ("entry",),
         format="string",
         source_id=OWN_SOURCE + name,
-        simulated=bool(eeg and eeg.simulated),
+        simulated=eeg.simulated if eeg else simulated,
         log_version=LOG_VERSION,
     )
 

@@ -8,7 +8,10 @@ from .marker_streams import MarkerStream
 from .xdf import ClockOffset, Packet, Samples
 
 NO_AMPLIFIER = "no EEG"
-NO_CHANNELS = Montage((), 1.0)
+
+
+def no_channels(log: StreamHeader) -> Montage:
+    return Montage((), 1.0, simulated=log.simulated)
 
 
 class LogAssembler:

@@ -122,7 +122,8 @@ class Matcher:
         return key not in self.codes and key.isdecimal() and len(key) <= 3 and 1 <= int(key) <= 255
 
     def _patience(self, marker: Marker) -> float:
-        return _RECORD_DELAY if self.expects_records and self._could_be_own(marker) else _TWINS
+        awaited = self.has_records or (self.expects_records and not self.codes)
+        return _RECORD_DELAY if awaited and self._could_be_own(marker) else _TWINS
 
     def _explain(self, marker: Marker) -> Event | Note:
         place, key = marker.place, marker_key(marker.label)

@@ -20,7 +20,7 @@ class Recorder:
     """Records `sources`, the amplifier first. `clock` is the one that their offsets and the log refer to.
 
     With `codes`, that table is stored in the log, so that the recording needs no side file. Without
-    sources, the file holds the log alone.
+    sources, the file holds the log alone, and `simulated` says what an amplifier's header would.
     """
 
     def __init__(
@@ -29,6 +29,7 @@ class Recorder:
         sources: Sequence["Source"],
         clock: Callable[[], float],
         codes: Path | str | None = None,
+        simulated: bool = False,
     ) -> None:
         meanings = None
         if codes is not None:
@@ -41,7 +42,7 @@ class Recorder:
         self._measured = -math.inf
         for source in sources:
             self.add(source)
-        self._log = self._writer.add_stream(log_header(sources[0].header if sources else None))
+        self._log = self._writer.add_stream(log_header(sources[0].header if sources else None, simulated))
         self._measure_offsets()
         if meanings is not None:
             self.log(clock(), {"kind": "codes", "codes": meanings})

@@ -105,6 +105,8 @@ def serve(
     markers that are not trials, as text. Of the recording's other notes, which may hold free text, only the
     electrodes that were struck out are sent.
     """
+    if not recording.montage.names:
+        raise ValueError("This recording holds a log but no EEG, so there is nothing to serve.")
     if not 0 < speed <= MAX_SPEED:
         raise ValueError(f"The speed must be above 0 and at most {MAX_SPEED:g}, not {speed:g}.")
     if not (0 <= start < recording.duration and duration > 0):

@@ -54,6 +54,8 @@ def _rows(path: Path) -> dict[int, list[str]]:
     except UnicodeDecodeError:
         raise ValueError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".') from None
     header = content.lstrip().partition("\n")[0]
+    # Excel's way to name the separator, in a line of its own.
+    content = re.sub(r"\Asep=[\t;,]$", "", content, flags=re.M)
     reader = csv.reader(io.StringIO(content), delimiter=max("\t;,", key=header.count), strict=True)
     rows = {}
     try:

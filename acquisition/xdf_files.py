@@ -11,7 +11,7 @@ from .assembler import Assembler
 from .base import Recording
 from .feed import Event, Item
 from .header import OWN_SOURCE, StreamHeader, eeg_candidates
-from .log_only import NO_CHANNELS, LogAssembler
+from .log_only import LogAssembler, no_channels
 from .marker_streams import MarkerStream
 from .offsets import Offsets
 from .triggers import Codes, marker_key, split_marker
@@ -73,7 +73,7 @@ class XdfRecording(Recording):
         self._log_only = self._own and len(self._streams) == 1 and bool(first and first.header.log_version)
         self._eeg = first if first and self._log_only else self._choose(stream)
         self.header = self._eeg.header
-        self.montage = NO_CHANNELS if self._log_only else self.header.layout.montage
+        self.montage = no_channels(self.header) if self._log_only else self.header.layout.montage
         self.other_channels = self.header.layout.others
         stretches = self._eeg.synchronised() or [(0.0, 0.0)]
         self._span = (min(first for first, _ in stretches), max(last for _, last in stretches))

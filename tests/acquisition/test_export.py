@@ -118,6 +118,13 @@ def test_it_holds_no_host_date_or_free_text(exported):
             assert [secret for secret in secrets if len(secret) > 4 and secret in text] == [], path
 
 
+def test_sessions_without_a_code_are_not_taken_for_one_person(tmp_path):
+    session(tmp_path / "a", None), session(tmp_path / "b", None, scale=2)
+    (tmp_path / "b/trials.tsv").unlink()
+    runs = export([tmp_path / "a", tmp_path / "b"], tmp_path / "bids")
+    assert len({run.parents[2].name for run in runs}) == 2
+
+
 def test_nothing_is_exported_twice_or_mixed_up(exported, tmp_path):
     root = exported[0]
     with pytest.raises(FileExistsError, match="already there"):

@@ -69,7 +69,7 @@ def test_a_served_file_arrives_whole_with_its_trials(shared, tmp_path, name):
         "onset\ttrial_type\tsnr_db\tblock\tx\n0\tnoise\t\t1\t\n7.3031\ta\t-9\t2\t=µ\n60.9\te\t-7\t2\t\n",
         "utf-8",
     )
-    command = ["-m", "limen.app", "stream", path, "--events", events, "--name", name, "--speed", "60"]
+    command = ["-m", "limen.app", "stream", path, "--events", events, "--name", name, "--speed", "30"]
     with running(sys.executable, *command) as server:
         live = listen(tmp_path / "live.xdf", name)
         assert server.wait(30) == 0
@@ -87,7 +87,7 @@ def test_a_served_stretch_keeps_its_gap_and_its_plain_markers(tmp_path, name):
     marks = markers([(2, "S 1"), (8, "S 1"), (12.2, "S 1"), (15, "rest"), (18, "S 1"), (26, "S 1")])
     recording = open_recording(write_foreign(tmp_path / "a.xdf", [stream, marks]))
     server = threading.Thread(
-        target=serve, args=(recording, name), kwargs={"speed": 50, "start": 5, "duration": 20}, daemon=True
+        target=serve, args=(recording, name), kwargs={"speed": 25, "start": 5, "duration": 20}, daemon=True
     )
     server.start()
     live = listen(tmp_path / "live.xdf", name, write_codes(tmp_path / "codes.tsv", "1"))
@@ -185,7 +185,9 @@ with mne_lsl.player.PlayerLSL(raw, chunk_size=7, name=sys.argv[2], annotations=T
     np.testing.assert_allclose(feed.data, loop[(first + np.arange(len(feed.data))) % 320], atol=1e-6)
     placed = {(label, (first + sample) % 320) for label, sample in feed.markers if sample is not None}
     assert {label for label, _ in placed} == {"a", "b"}
-    assert all(abs(sample - {"a": 80, "b": 240}[label]) <= 1 for label, sample in placed)
+    # The player stamps its annotations one sample early.
+    for label, sample in placed:
+        assert sample == pytest.approx({"a": 79, "b": 239}[label], abs=0.01)
 
 
 def test_labrecorders_file_of_a_published_session_replays_as_ours(tmp_path, name):

@@ -35,6 +35,7 @@ def test_the_clean_table(events):
         CLEAN.replace(".", ","),
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
+        "sep=;\n" + CLEAN.replace("\t", ";"),
         CLEAN.upper(),
         "\n" + CLEAN.replace("\n", "\n\t\t\t\t\n\n"),
         CLEAN.replace("\n", "\t\t\n"),

@@ -237,7 +237,7 @@ with XdfWriter(sys.argv[1]) as writer:
 
 
 def test_a_session_without_an_amplifier(tmp_path):
-    recorder = Recorder(path := tmp_path / "a.xdf", [], lambda: START)
+    recorder = Recorder(path := tmp_path / "a.xdf", [], lambda: START, simulated=True)
     follower = follow(path)
     recorder.log(START + 2, trial(1))
     recorder.log(START + 3, {"kind": "response", "trial": np.int64(1)})
@@ -245,6 +245,7 @@ def test_a_session_without_an_amplifier(tmp_path):
     live = follower.poll()
     recorder.close()
     assert follower.finish() == []
+    assert follower.montage.simulated
     assert follower.montage.names == open_recording(path).montage.names == ()
     assert [(live[0].onset, live[0].fault), (live[1].time, live[1].fields)] == [
         (2, "no EEG"),
