@@ -1,7 +1,7 @@
 """The delay from a window's last sample to the feedback on the screen, in a whole live session.
 
-The simulated patient streams 64 channels at 500 Hz over LSL, in chunks of 20 ms. Recorder, scorer, session and
-player are processes of their own, and the disc is drawn in a PsychoPy window. It needs a display; under
+The simulated patient streams 64 channels at 500 Hz over LSL, in chunks of 20 ms. Recorder, scorer, session
+and player are processes of their own, and the disc is drawn in a PsychoPy window. It needs a display; under
 `xvfb-run` each flip waits for the next 60 Hz frame, as a monitor's would. 200 trials take 12 minutes.
 """
 

@@ -162,7 +162,8 @@ class Playback:
 
     def _commit_if_due(self) -> None:
         onset = self.next_onset
-        if self._pending and self._clock() >= onset - COMMIT:
+        # A card with a long latency has taken the target before its time is due.
+        if self._pending and (self._clock() >= onset - COMMIT or self._speaker.earliest() > self._pending[1]):
             (trial, self._since), self._pending = self._pending, None
             duration = len(self._wave(trial)) / self._speaker.sfreq
             if trial.snr_db is not None:

@@ -40,11 +40,12 @@ def list_ports() -> dict[str, str]:
 
 
 def open_port(url: str) -> Port:
-    """Open a serial port by its name, such as `COM3` or `/dev/ttyACM0`, or by a pyserial URL."""
+    """Open a serial port such as `COM3` or `/dev/ttyACM0`. `COM3@2000000` sets the baud rate."""
     if url == NO_PORT:
         return _NoPort()
+    name, _, baud = url.partition("@")
     try:
-        return serial.serial_for_url(url, baudrate=115200, timeout=0, write_timeout=0.1)
+        return serial.serial_for_url(name, baudrate=int(baud or 115200), timeout=0, write_timeout=0.1)
     except (serial.SerialException, ValueError) as error:
         present = ", ".join(list_ports()) or "none; plug in the trigger box"
         raise OSError(f"cannot open the trigger port {url} ({error}). Ports present: {present}") from None

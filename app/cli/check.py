@@ -22,7 +22,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=48000,
         help="the rate at which level measures",
     )
-    parser.add_argument("--port", metavar="NAME", help="the trigger box's serial port, such as COM3")
+    parser.add_argument(
+        "--port", metavar="NAME", help="the trigger box's serial port, such as COM3, or COM3@BAUD"
+    )
     parser.add_argument("--stream", metavar="NAME", help="the amplifier's LSL stream, if there are several")
     parser.add_argument(
         "--host", action="append", default=[], metavar="NAME", help="also look for streams on this machine"

@@ -61,7 +61,8 @@ def run_section(
 def write_arms_report(
     path: Path, people: Sequence[Participant], trials: pd.DataFrame, simulated: bool
 ) -> None:
-    runs, arms = [run for person in people for run in person.runs], {each.code: each.arm for each in people}
+    runs = [run for person in people for run in person.runs]
+    arms: dict[str, Arm] = {each.code: each.arm for each in people}
     measures: dict[str, Callable[[Run], float]] = {
         "Gain over training": lambda run: run.gain.value,
         "Transfer less baseline": lambda run: run.transfer.value,
@@ -155,9 +156,7 @@ def _arm_curves(people: Sequence[Participant]) -> Markup:
 
 def _dress_blocks(axes: Axes, run: Run, title: str) -> None:
     if training := [each.block for each in run.blocks if each.phase == "training"]:
-        axes.axvspan(
-            min(training) - 0.5, max(training) + 0.5, color=palette.PANEL, zorder=-1, label="feedback"
-        )
+        axes.axvspan(min(training) - 0.5, max(training) + 0.5, color=palette.PANEL, zorder=-1)
     axes.axhline(0, color=palette.RULE, zorder=0)
     axes.set(title=title, xlabel="Block", ylabel=_SCORE)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))

@@ -82,8 +82,8 @@ def check_triggers(amplifier: Amplifier, port: Port) -> str:
         )
     if missing := [code for code in TEST_CODES if code not in arrived]:
         raise OSError(
-            f"codes {', '.join(map(str, missing))} did not arrive as sent; check the cable's pins, and that "
-            "the amplifier reads all eight lines as one code"
+            f"codes {', '.join(map(str, missing))} did not arrive as sent; check the port's baud rate, "
+            "the cable's pins, and that the amplifier reads all eight lines as one code"
         )
     return f"all {len(TEST_CODES)} test codes arrived"
 

@@ -73,9 +73,8 @@ class Run(BaseModel):
         trials = trials.loc[trials["phase"].isin(PHASES)]
         sounds, catches = _scored(trials, catch=False), _scored(trials, catch=True)
         learning = trials.loc[trials["phase"] != "transfer", "trial"]
-        progress = ((learning - learning.min()) / max(learning.max() - learning.min(), 1)).where(
-            pd.Series(bool((trials["phase"] == "training").any()), learning.index)
-        )
+        trained = (trials["phase"] == "training").any()
+        progress = (learning - learning.min()) / (np.ptp(learning) if trained else math.nan)
         blocks = [
             BlockScore(
                 int(block["block"].iloc[0]),
@@ -127,11 +126,8 @@ def compare(runs: Sequence[Run], arms: dict[str, Arm], values: Sequence[float]) 
         both = len(real) and len(sham)
         return Comparison(_mean(real), _mean(sham), Estimate(real.mean() - sham.mean() if both else math.nan))
     test = stats.ttest_ind(real, sham, equal_var=False)
-    return Comparison(
-        _mean(real),
-        _mean(sham),
-        Estimate(real.mean() - sham.mean(), *test.confidence_interval(), test.pvalue),
-    )
+    low, high = test.confidence_interval()
+    return Comparison(_mean(real), _mean(sham), Estimate(real.mean() - sham.mean(), low, high, test.pvalue))
 
 
 def _mean(values: np.ndarray) -> Estimate:
@@ -146,11 +142,13 @@ def _scored(trials: pd.DataFrame, catch: bool) -> pd.DataFrame:
 
 def _slope(trials: pd.DataFrame, predictor: pd.Series) -> Estimate:
     """Least squares of the score on a predictor, within levels. Trials without a predictor are left out."""
-    pairs = trials.assign(x=predictor, level=trials["snr_db"].fillna(0)).dropna(subset="x")
+    pairs = trials.assign(x=predictor.reindex(trials.index), level=trials["snr_db"].fillna(0)).dropna(
+        subset="x"
+    )
     levels = pairs.groupby("level")[["x", "score"]]
     x, y = (pairs[["x", "score"]] - levels.transform("mean")).to_numpy(float).T
     df = len(x) - levels.ngroups - 1
-    if df < 5 or not x.any():
+    if df < 5 or not (x.any() and y.any()):
         return Estimate()
     slope = x @ y / (x @ x)
     return Estimate.of(slope, math.sqrt(np.sum((y - slope * x) ** 2) / df / (x @ x)), df)

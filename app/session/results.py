@@ -29,8 +29,9 @@ class Results:
 def history_table(history: History) -> pd.DataFrame:
     """With several recordings, a column names each trial's, and onsets count from that file's start."""
     tables = [trial_table(file.trials, file.notes) for file in history.files] or [trial_table([])]
-    if history.entries("allocation"):
-        # Beside the scores, the values shown would give a sealed arm away.
+    in_baseline = any(trial.event.extra.get("phase") == "baseline" for trial in history.trials[-1:])
+    if in_baseline or history.entries("allocation"):
+        # Neurofeedback has shown no value yet, or the values beside the scores would give a sealed arm away.
         tables = [table.assign(feedback=math.nan, rewarded=math.nan) for table in tables]
     if len(tables) == 1:
         return tables[0]

@@ -58,7 +58,8 @@ def unblind(
             "These sessions are not of one study: they mix studies, open and allocated runs, or simulated "
             "and real people. Name those of one."
         )
-    runs, arms = [each.run for each in sessions], {each.run.code: each.arm for each in sessions}
+    runs = [each.run for each in sessions]
+    arms: dict[str, Arm] = {each.run.code: each.arm for each in sessions}
     if unknown := sorted(set(guesses) - set(arms)):
         raise ValueError(f"There is a guess for {unknown[0]}, but the codes are {', '.join(sorted(arms))}.")
     tables, participants = [], []

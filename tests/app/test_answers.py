@@ -91,7 +91,7 @@ def test_behavioural_sessions_need_no_eeg(tmp_path):
 def test_a_blink_sessions_table_is_read_by_the_analysis_as_it_is(tmp_path):
     trials, report = simulate(tmp_path, "blink-letters", blocks=1)
     assert "The P3 by lag and visibility" in report
-    assert len(read_trials(tmp_path / "trials.tsv", Columns())) == trials.t1_correct.sum()
+    assert len(read_trials(tmp_path / "trials.tsv", Columns()).person) == trials.t1_correct.sum()
 
 
 def test_the_p3_is_cut_at_t1_and_blinks_are_left_out():

@@ -1,5 +1,7 @@
 import math
+from dataclasses import replace
 from datetime import datetime
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -9,11 +11,15 @@ from hypothesis import strategies as st
 from stimulus_rig import blocks, preset
 
 from limen.app.cli.main import main
-from limen.app.reports.neurofeedback import Participant, write_arms_report
+from limen.app.reports.neurofeedback import Participant, run_section, write_arms_report
 from limen.app.session import allocation
 from limen.app.session.feedback import Rule
+from limen.app.session.history import History
 from limen.app.session.learning import Run, compare
+from limen.app.session.neurofeedback import Neurofeedback
 from limen.app.session.run import run
+from limen.app.session.session import Session
+from limen.app.session.setup import Setup
 from limen.app.simulation.listener import Listener
 from limen.app.simulation.patient import Patient
 
@@ -113,6 +119,51 @@ def test_people_keep_their_arm_and_only_others_real_runs_are_replayed(study):
     assert donors == {"P0", *(code for code, arm in arms.items() if arm == "real")}
     assert [each.code for each in allocation.real_runs("other", but="p0", fewest_values=1)] == []
     assert allocation.runs_of("p0") == [study[0][0]]
+
+
+def blind_script(folder, code):
+    """A real person's blind session, on a rig that is ready at once and plays nothing."""
+    setup = Setup(folder, preset("neurofeedback", feedback={"arms": "allocate"}), patient=code)
+    logged = []
+    session = Session(setup, SimpleNamespace(log=logged.append), lambda update: None, History())
+    session.get_ready, session.play = lambda: None, lambda blocks: None
+    return Neurofeedback(session, SimpleNamespace(states=SimpleNamespace(threshold=-9.0))), logged
+
+
+def test_both_arms_start_alike_and_need_a_code_and_a_pilot(study, tmp_path, monkeypatch):
+    monkeypatch.setattr(Neurofeedback, "needs_check", lambda self: False)
+    for code, problem in [(None, "--patient"), ("V1", "pilot")]:
+        with pytest.raises(ValueError, match=problem):
+            blind_script(tmp_path, code)[0].perform()
+    allocation.remember(pilot := study[0][0])
+    seen = []
+    for code in ("V1", "V2", "V3", "V4"):
+        script, logged = blind_script(tmp_path, code)
+        script.perform()
+        seen.append((logged, replace(script.session.progress, patient="")))
+        assert script._replayed == (pilot.earned if allocation.open_seal("study").arm(code) == "sham" else [])
+    assert all(each == seen[0] for each in seen)
+    assert seen[0][1].hide_scores
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from([-9.0, math.nan]), st.sampled_from([0.0, 1.5, math.nan])), min_size=1)
+)
+def test_a_run_that_was_cut_short_or_rejected_can_still_be_summarised(rows):
+    trials = pd.DataFrame(rows, columns=["snr_db", "score"])
+    trials = trials.assign(trial=trials.index + 1, block=trials.index // 5 + 1)
+    run = Run.of(
+        trials.assign(phase=trials.block.map(PROTOCOL.phase)), code="P", started=datetime.now(), study=None
+    )
+    assert sum(block.played for block in run.blocks) == len(rows)
+    assert Run.model_validate_json(run.model_dump_json()).rejected == trials.score.isna().mean()
+    assert math.isnan(run.gain.value) or len(rows) > 5
+
+
+def test_a_runs_report_shows_the_earlier_runs(study):
+    section = run_section(study[0][:3], PROTOCOL, pd.DataFrame({"trial": [1]}), [{"strategy": "relax"}])
+    assert "over 3 runs" in section
+    assert "The listener chose: relax" in section
 
 
 def test_a_blind_run_keeps_its_arm_until_it_is_unblinded(tmp_path, capsys, data_folder):

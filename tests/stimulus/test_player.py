@@ -145,7 +145,8 @@ def test_a_real_speaker_needs_its_own_measurement(measured):
 
 def test_a_real_serial_line_carries_single_bytes_until_it_is_pulled():
     amplifier, ours = os.openpty()
-    line = TriggerLine(port := open_port(os.ttyname(ours)), time.perf_counter)
+    line = TriggerLine(port := open_port(f"{os.ttyname(ours)}@2000000"), time.perf_counter)
+    assert port.baudrate == 2_000_000
     for code in (6, 10, 200):
         line.pulse(code)
         line.reset()
