@@ -1,7 +1,7 @@
 """Takes in the scorer's results, and shows each just once although a new scorer repeats them all."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from ...acquisition.feed import NO_EEG, Note
@@ -24,13 +24,13 @@ class Following:
 
 
 class Intake:
-    def __init__(self, emit: Callable[[Update | Following], None], simulated: bool) -> None:
+    def __init__(self, emit: Callable[[Update | Following], None]) -> None:
         self.history = History()
         self.last_trial = 0
         """The number of the latest trial that has its result."""
         self.stream_ended = False
         """Whether a file served by `limen stream` has come to its end."""
-        self._emit, self._simulated = emit, simulated
+        self._emit = emit
         self._n_shown = self._n_unmatched = self._n_awaited = 0
         self._notes_shown: set[tuple] = set()
 
@@ -43,7 +43,7 @@ class Intake:
         live = file.name == recordings[-1].name
         match result:
             case Opened(montage=montage):
-                self._emit(replace(montage, simulated=montage.simulated or self._simulated))
+                self._emit(montage)
                 if live:
                     self._emit(Following(recordings[-1], file.start))
             case Note(time, kind, fields) if (
@@ -69,7 +69,7 @@ class Intake:
         self._n_awaited += 1
         if self._n_unmatched >= _MOST_UNMATCHED:
             return (
-                "The triggers do not match the sounds. Check the cable from the trigger box to the amplifier. "
+                "The triggers do not match the sounds. Check the cable from trigger box to amplifier. "
                 "If that is in place, the amplifier's clock has jumped: restart its LSL connector."
             )
         if self._n_awaited > _MOST_AWAITED:

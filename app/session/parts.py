@@ -78,7 +78,7 @@ class Tape:
     def __init__(
         self, path: Path, sources: Sequence[Source], clock: Callable[[], float], setup: Setup
     ) -> None:
-        self.recorder = Recorder(path, sources, clock, setup.codes)
+        self.recorder = Recorder(path, sources, clock, setup.codes, simulated=setup.simulated is not None)
         self._outlet = LogOutlet(sources[0].header) if setup.publish and sources else None
         self._clock = clock
         self._heard = clock()

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -50,9 +50,7 @@ def summarise(
     return SessionSummary(
         title=header.get("title", "Replay"),
         source=", ".join(file.name for file in history.files),
-        montage=replace(
-            history.montage, simulated=history.montage.simulated or bool(header.get("simulated"))
-        ),
+        montage=history.montage,
         trials=history.trials,
         notes=history.notes,
         calibration=calibration,

@@ -40,7 +40,7 @@ class Session:
         """`past` is what an earlier run of this session recorded; it is empty unless that is resumed."""
         self.setup, self.rig, self.emit, self.past = setup, rig, emit, past
         self.crew = Crew(setup, rig)
-        self.intake = Intake(emit, simulated=setup.simulated is not None)
+        self.intake = Intake(emit)
         self.playlist = Playlist.recalled(past)
         self.meter = Meter(
             setup.level, PatientStore(setup.patient) if self._limited else None, setup.volunteer

@@ -1,0 +1,55 @@
+"""What the commands do, for Python programs. Each name loads its libraries when it is first used."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ..acquisition.export import export
+    from ..acquisition.recording import from_arrays, open_recording
+    from ..acquisition.serve import serve
+    from ..acquisition.summary import summarise
+    from ..calibration.calibrate import calibrate
+    from ..calibration.file import Calibration
+    from ..calibration.scoring import make_scorer
+    from .blink.analysis import state_trace
+    from .blink.model import blink_model
+    from .session.assess import assess_recordings
+    from .session.demo import demo
+    from .session.replay import replay
+    from .session.run import listen, run
+    from .session.unblinding import unblind
+    from .simulation.files import simulate
+    from .simulation.patient import Patient
+    from .study.study import run_study
+
+_HOMES = {
+    "Calibration": "limen.calibration.file",
+    "Patient": "limen.app.simulation.patient",
+    "assess_recordings": "limen.app.session.assess",
+    "blink_model": "limen.app.blink.model",
+    "calibrate": "limen.calibration.calibrate",
+    "demo": "limen.app.session.demo",
+    "export": "limen.acquisition.export",
+    "from_arrays": "limen.acquisition.recording",
+    "listen": "limen.app.session.run",
+    "make_scorer": "limen.calibration.scoring",
+    "open_recording": "limen.acquisition.recording",
+    "replay": "limen.app.session.replay",
+    "run": "limen.app.session.run",
+    "run_study": "limen.app.study.study",
+    "serve": "limen.acquisition.serve",
+    "simulate": "limen.app.simulation.files",
+    "state_trace": "limen.app.blink.analysis",
+    "summarise": "limen.acquisition.summary",
+    "unblind": "limen.app.session.unblinding",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return list(_HOMES)
