@@ -44,7 +44,7 @@ def passive_run() -> Iterator[Update]:
         yield from (item, *results)
         trials = [result for result in results if isinstance(result, ScoredTrial)]
         n_scored += len(trials)
-        if n_scored > 200 and any(t.event.snr_db == -9 and 0.9 < t.p_high < 0.99 for t in trials):
+        if n_scored > 170 and any(t.event.snr_db == -9 and 0.9 < t.p_high < 0.997 for t in trials):
             break
     yield Progress(
         "Passive listening",
@@ -83,7 +83,7 @@ def main() -> None:
         pictures["bedside-printed"] = print_report(Path("session/report.html"))
         pictures["dashboard"] = Image.open("dashboard.png")
         for name, picture in pictures.items():
-            small = picture.convert("RGB").quantize(128, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+            small = picture.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=1)
             small.save(images / f"{name}.png", optimize=True)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 import pyqtgraph as pg
 from PyQt6.QtWidgets import QWidget
+from scipy.ndimage import median_filter
 from scipy.signal import find_peaks
 
 from ..reports import palette
@@ -30,10 +31,13 @@ _MOST_PEAKS = 4
 
 
 def named_peaks(frequencies: np.ndarray, density: np.ndarray) -> dict[int, str]:
-    """The indices of the spectrum's most prominent peaks, with their likely sources."""
-    peaks, found = find_peaks(np.log10(density + 1e-12), prominence=_PEAK_DECADES, wlen=13)
+    """The indices of the peaks that stand highest above their neighbourhood, with their likely sources."""
+    level = np.log10(density + 1e-12)
+    peaks, found = find_peaks(
+        level - median_filter(level, 11, mode="nearest"), height=_PEAK_DECADES, distance=3
+    )
     names = {}
-    for peak in peaks[np.argsort(-found["prominences"])][:_MOST_PEAKS]:
+    for peak in peaks[np.argsort(-found["peak_heights"])][:_MOST_PEAKS]:
         hz = round(float(frequencies[peak]))
         source = (
             "mains" if hz in (50, 60) else "alpha" if 8 <= hz <= 13 else "machine?" if hz > 13 else "slow"

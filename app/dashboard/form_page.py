@@ -71,14 +71,8 @@ class FormPage(QWidget):
         if progress.patient and self.code.text() != progress.patient:
             self.code.value = progress.patient
         self.code.setReadOnly(bool(progress.patient))
-        self.consent.setEnabled(not self._is_simulated)
+        self.consent.setEnabled(not self._scene.is_simulated)
         self.examination.refresh()
-
-    @property
-    def _is_simulated(self) -> bool:
-        scene = self._scene
-        form = scene.progress.form
-        return form.consent == "simulated" if form else bool(scene.montage and scene.montage.simulated)
 
     def submit(self) -> None:
         """Send the form, or say what is wrong with it."""
@@ -93,7 +87,7 @@ class FormPage(QWidget):
 
     def _read(self) -> Form:
         answers = {key: field.value for key, field in self.fields.items()}
-        if self._is_simulated:
+        if self._scene.is_simulated:
             answers["consent"] = "simulated"
         if answers["consent"] is None:
             raise ValueError("Consent: choose who gave it. No session starts without a record of consent.")

@@ -18,6 +18,7 @@ OLD_SECONDS = 12.0
 """A trial older than this no longer stands for the present."""
 MEANING = "P(high state) is the bifurcation model's probability of conscious access to this sound."
 PROVISIONAL = "Provisional: two states have not been shown in this person."
+_UNEXPLAINED = "No trial yet. Markers count as trials once --codes or --events explains them."
 
 
 def probability(p: float) -> str:
@@ -55,7 +56,8 @@ class LatestTrial(Panel):
 
     def refresh(self) -> None:
         scene = self._scene
-        if self.cover(HIDDEN if scene.scores_hidden else "" if scene.trials else "No trial yet"):
+        waiting = _UNEXPLAINED if scene.markers else "No trial yet"
+        if self.cover(HIDDEN if scene.scores_hidden else "" if scene.trials else waiting):
             return
         trial = scene.trials[-1]
         age = scene.now - trial.event.onset + (scene.silence if scene.staleness else 0)

@@ -24,6 +24,7 @@ class ReportPage(QWidget):
         self._form: Form | None = None
         self._revealed = False
         self._signed: dict[str, str] | None = None
+        self._signatures_sent = 0
         self.examination = ExaminationCard("1  Examine again")
 
         self.headline, self.result = label(role="heading", wrap=True), label(role="result", wrap=True)
@@ -78,7 +79,8 @@ class ReportPage(QWidget):
         self.open.setEnabled(progress.report is not None)
         self._path.setText(progress.report or "")
         signed = self._signed == self._signature
-        self.sign.setText("✓ Signed" if signed else "Sign the report")
+        written = progress.signed >= self._signatures_sent
+        self.sign.setText("Sign the report" if not signed else "✓ Signed" if written else "Saving…")
         self.sign.setEnabled("sign" in progress.actions and bool(self._signature["by"]) and not signed)
         set_role(self.sign, "primary")
 
@@ -113,5 +115,6 @@ class ReportPage(QWidget):
     def _sign(self) -> None:
         self._save_examination()
         self._signed = self._signature
+        self._signatures_sent += 1
         self._unsigned.hide()
         self._send(Action("sign", self._signed))

@@ -23,6 +23,7 @@ BANDS = {"slow waves": (1.0, 4.0), "muscle": (25.0, 45.0)}
 """Hz. The muscle band ends below the mains."""
 _MAX_POWER_POINTS = 600
 _WARNING_SECONDS = 20.0
+_SPECTRUM_RENEWAL = 0.25
 
 
 class Scene:
@@ -58,7 +59,7 @@ class Scene:
         self._session_alerts: set[str] = set()
         self._warning = (-math.inf, "")
         self._last_arrival = clock()
-        self._power_interval = 1.0
+        self._measured_until, self._power_interval = 0.0, 1.0
         self._columns = TrialColumns([])
 
     def take(self, update: Update) -> None:
@@ -78,7 +79,7 @@ class Scene:
             case Fitted():
                 self._take_fitted(update)
             case Montage() if update != self.montage:
-                self.montage, self.quality = update, {}
+                self.montage, self.quality, self.spectrum = update, {}, None
                 self.eeg = RecentEEG(update) if update.names else None
                 self.evoked, self.hearing_halves, self.chosen = Evoked(), (Evoked(), Evoked()), None
                 self.revision += 1
@@ -105,9 +106,9 @@ class Scene:
         if note.kind == MARKER:
             self.markers.append(Entry(note.time, str(note.fields.get("label", ""))))
         if note.kind == ALERT:
-            self._warning = (self.clock(), str(note.fields["text"]))
+            self._warning = (self.clock(), str(note.fields.get("text", "")))
         if note.kind == "channels dropped":
-            self.dropped = set(note.fields["names"])
+            self.dropped = set(note.fields.get("names", ()))
         # The end of a step needs no mark, since the next one starts there.
         ends_step = note.kind == "step" and note.fields.get("step", {}).get("state") != "running"
         if not ends_step and (entries := timeline([note])):
@@ -125,11 +126,15 @@ class Scene:
 
     def measure(self) -> None:
         """Judge the channels and take the spectrum. This costs milliseconds, so it is not done each frame."""
-        raw = self.eeg.raw() if self.eeg else None
+        raw = self.eeg.raw() if self.eeg and self.now != self._measured_until else None
         if raw is None or self.montage is None:
             return
+        self._measured_until = self.now
         self.quality = {channel.name: channel.state for channel in channel_quality(raw, self.montage)}
-        self.spectrum = frequencies, density = median_spectrum(raw, self.montage.sfreq)
+        frequencies, density = median_spectrum(raw, self.montage.sfreq)
+        # Four seconds alone would show chance peaks.
+        earlier = self.spectrum[1] if self.spectrum else density
+        self.spectrum = frequencies, earlier + _SPECTRUM_RENEWAL * (density - earlier)
         if not self.power or self.now - self.power[-1][0] >= self._power_interval:
             bands = [density[(frequencies >= low) & (frequencies <= high)] for low, high in BANDS.values()]
             self.power.append((self.now, *(math.sqrt(band.sum()) for band in bands)))
@@ -156,6 +161,12 @@ class Scene:
         since, text = self._warning
         fresh = self.clock() - since < _WARNING_SECONDS and text not in self._session_alerts
         return self.progress.alert or (text if fresh else "")
+
+    @property
+    def is_simulated(self) -> bool:
+        """The form tells before there is any EEG."""
+        form = self.progress.form
+        return bool(self.montage and self.montage.simulated) or bool(form and form.consent == "simulated")
 
     @property
     def is_replay(self) -> bool:

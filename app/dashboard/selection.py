@@ -9,7 +9,7 @@ from .scene import Scene
 TEN_TWENTY = "Fp1 F3 C3 P3 O1 F7 T7 P7 Fz Cz Pz Fp2 F4 C4 P4 O2 F8 T8 P8"
 """Left, midline and right, each from front to back."""
 MANY, FEW = 64, 19
-SCALES = (2, 5, 10, 20, 30, 50, 70, 100, 150, 200, 300, 500, 1000, 2000, 5000)
+SCALES = (2, 5, 10, 20, 30, 50, 70, 100, 150, 200, 300, 500, 1000, 2000, 5000, 50_000, 500_000)
 """µV for the length of the scale bar."""
 BAR = 14
 """The scale bar's length in pixels."""
@@ -25,6 +25,7 @@ class Selection:
         self.rows, self.scale = MANY, 100
         self._order: list[int] = []
         self._first = 0
+        self._fitted_to: dict[str, str] = {}
         self._montage, self._chosen, self._needs_scale = None, None, True
 
     @property
@@ -51,8 +52,9 @@ class Selection:
             if self._montage and scene.chosen:
                 place = self._order.index(self._montage.names.index(scene.chosen))
                 self._first = place - place % self.rows
-        if self._needs_scale and scene.eeg and "good" in scene.quality.values():
-            self._needs_scale = False
+        if self._needs_scale and scene.eeg and scene.quality != self._fitted_to:
+            # While no channel is good, as when the cap is going on, the fit is only for the time being.
+            self._needs_scale, self._fitted_to = "good" not in scene.quality.values(), scene.quality
             spread = np.median(np.nanstd(scene.eeg.shown(-math.inf)[1], axis=0))
             wanted = _ROW_SDS * spread * BAR * (max(len(self.columns), 8) + 1) / max(height, 1)
             self.scale = next((scale for scale in SCALES if scale >= wanted), SCALES[-1])
@@ -61,7 +63,7 @@ class Selection:
         names = self._montage.names if self._montage else ()
         leading = [names.index(name) for name in TEN_TWENTY.split() if name in names and self.rows == FEW]
         self._order = list(dict.fromkeys([*leading, *range(len(names))]))
-        self._first, self._needs_scale = 0, True
+        self._first, self._needs_scale, self._fitted_to = 0, True, {}
 
     def change_rows(self) -> None:
         self.rows = FEW if self.rows == MANY else MANY

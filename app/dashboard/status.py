@@ -46,7 +46,7 @@ class Status(QWidget):
         running = progress.state == "running"
         self.state.setText("REPLAY" if running and scene.is_replay else progress.state.upper())
         set_role(self.state, "running" if running else "halted")
-        self.simulated.setVisible(bool(scene.montage and scene.montage.simulated))
+        self.simulated.setVisible(scene.is_simulated)
         code = progress.form.code if progress.form else progress.patient
         self.title.setText(f"{progress.title} · {code}" if code else progress.title)
         self.message.setText(progress.message)

@@ -92,7 +92,7 @@ class Window(QWidget):
 
     def refresh(self, everything: bool = False) -> None:
         scene = self.scene
-        if everything or (scene.clock() - self._measured_at >= _MEASURE_SECONDS and not scene.staleness):
+        if everything or scene.clock() - self._measured_at >= _MEASURE_SECONDS:
             self._measured_at = scene.clock()
             scene.measure()
         self.status.refresh()

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...acquisition.feed import Event
+from ...acquisition.log_only import NO_AMPLIFIER
 from ...decoder.trial import SCORED, ScoredTrial
 from ...models.states import States
 from . import palette
@@ -87,7 +88,7 @@ class TrialColumns:
         self.status = np.array([trial.status for trial in trials], dtype=str)
         self.state = np.array([state_of(trial.p_high) for trial in trials], dtype=str)
         self.scored = self.status == SCORED
-        self.rejected = ~self.scored & (self.status != UNCALIBRATED)
+        self.rejected = ~self.scored & ~np.isin(self.status, (UNCALIBRATED, NO_AMPLIFIER))
         self.has_level = np.array([has_level(trial.event) for trial in trials], dtype=bool)
         self.noise = np.isnan(self.snr_db) & self.has_level
 

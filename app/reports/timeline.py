@@ -11,6 +11,7 @@ _LABELS = {
     "resume": "resumed",
     "stop": "sound stopped",
     "alert": "alert",
+    "step": "step",
     "strike": "struck out",
     "channels dropped": "refit",
 }
@@ -31,7 +32,7 @@ def timeline(notes: Iterable[Note]) -> list[Entry]:
         text = str(note.fields.get("text", ""))
         if note.kind == "note":
             entries.append(Entry(note.time, text))
-        elif note.kind == "step":
+        elif note.kind == "step" and ": " in text:
             title, _, found = text.partition(": ")
             entries.append(Entry(note.time, title.lower(), found))
         elif note.kind in _LABELS:
@@ -47,7 +48,7 @@ def lost_channels(notes: Iterable[Note]) -> tuple[list[str], list[str]]:
     dropped: dict[str, None] = {}
     for note in notes:
         if note.kind == "strike":
-            struck = list(note.fields["names"])
+            struck = list(note.fields.get("names", ()))
         elif note.kind == "channels dropped":
-            dropped |= dict.fromkeys(note.fields["names"])
+            dropped |= dict.fromkeys(note.fields.get("names", ()))
     return struck, [name for name in dropped if name not in struck]

@@ -12,10 +12,12 @@ from display_rig import STATES, Desk, make_chunks, make_trial, make_trials, word
 from PIL import Image
 
 from limen.acquisition.feed import Chunk, Montage, Note
+from limen.acquisition.recording import open_recording
 from limen.app.dashboard.latest import headline, odds
 from limen.app.dashboard.scene import Scene
 from limen.app.dashboard.window import save_picture, show
 from limen.app.reports import palette
+from limen.app.session.replay import Replay
 from limen.app.session.updates import NOTES, Action, Fitted, Progress
 from limen.app.simulation.background import CAP
 
@@ -217,6 +219,21 @@ def test_any_unnamed_montage_can_be_paged_through(desk, n_channels, sfreq):
     assert seen == set(montage.names)
     assert "No calibration, so no scores" in words(desk.window)
     assert "noise (1)" in words(desk.window.monitor.evoked).replace("&nbsp;", " ")
+
+
+def test_every_public_xdf_file_with_eeg_replays_to_its_end(shared):
+    shown = 0
+    for path in sorted((shared / "data" / "xdf").glob("*.xdf")):
+        if path.stem in ("empty_streams", "twochannel_string_marker"):
+            continue
+        replay = Replay(open_recording(path), None, math.inf)
+        with Desk() as desk:
+            while desk.window.scene.progress.state != "finished":
+                desk.show(*replay.poll())
+            assert desk.window.scene.now == pytest.approx(replay.time, abs=0.2)
+            assert (desk.pixels(desk.window.traces.chart)[20:300, 60:] < 200).any()
+            shown += 1
+    assert shown >= 6
 
 
 def test_without_a_mixture_scores_stand_in_for_probabilities(desk):

@@ -138,6 +138,9 @@ def test_the_result_waits_for_the_examination_and_the_report_is_signed(desk):
     assert desk.sent[-1].name != "finish" and "not signed" in words(page)
     desk.type(page.by, "S-12")
     assert desk.touch(page.sign) == [Action("sign", {"by": "S-12", "reading": "Slow background."})]
+    assert page.sign.text() == "Saving…"
+    desk.show(replace(desk.window.scene.progress, signed=1))
+    assert page.sign.text() == "✓ Signed"
     desk.touch(page.examination.choices["FOUR", "eye"].buttons[4])
     desk.window.close()
     assert [action.name for action in desk.sent[-2:]] == ["form", "finish"]

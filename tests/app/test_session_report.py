@@ -115,12 +115,28 @@ def test_any_session_has_a_report(tmp_path, trials, expected, n_figures):
     assert not re.search(r"\b(nan|None)\b", text) and len(source) < 1e6
 
 
+def test_a_session_without_eeg_has_no_rejections_and_no_advice_to_calibrate(tmp_path):
+    text, _ = report(tmp_path, make_trials(12, status="no EEG"), montage=Montage((), 0))
+    assert "12 trials, without EEG" in text and not re.search("reject|calibrat", text, re.I)
+
+
 @given(st.lists(st.floats(-60, 30) | st.just(math.nan)), st.integers(1, 9))
 def test_each_level_is_in_exactly_one_group(levels, most):
     levels = np.array(levels)
     groups = group_levels(levels, most)
     assert sum(not group.is_noise for group in groups) <= most
     assert np.all(sum(group.holds(levels).astype(int) for group in groups) == np.ones(len(levels)))
+
+
+def test_stray_levels_are_pooled_before_the_crowded_ones():
+    levels = np.array([-19, -17, -15, -2, 0] + [-10, -9, -8] * 40)
+    assert [group.name("") for group in group_levels(levels, 5)] == [
+        "−19 to −15",
+        "−10",
+        "−9",
+        "−8",
+        "−2 to 0",
+    ]
 
 
 def test_the_drawn_states_share_the_density_as_the_prior_does():
