@@ -2,7 +2,7 @@
 
     python -m benchmarks.fits
 
-The series are 83 time windows of one simulated listener with the paper's 960 trials: no response,
+The series are 84 time windows of one simulated listener with the paper's 960 trials: no response,
 then a graded one, then two states. Nelder–Mead has the paper's equations, parameters and starting
 values, Limen's constraints, and enough iterations to finish. Times are CPU time on one core.
 """
@@ -96,9 +96,7 @@ def main():
     rng = np.random.default_rng(0)
     condition = rng.permutation(np.arange(960) % len(LEVELS))
     x, snr = windows(rng, condition), np.where(condition > 0, LEVELS[condition], np.nan)
-    print(
-        "model        Nelder-Mead ms  Limen ms  ratio  converged  better  worse  mean gain  worst loss (nats)"
-    )
+    print("model | Nelder-Mead, ms | Limen, ms | ratio | converged | better | worse | mean gain, nats")
     totals = np.zeros(2)
     for density in (null, linear, unimodal, bifurcation):
         began = time.process_time()
@@ -109,10 +107,11 @@ def main():
         totals += ms
         gain = ours.objective - theirs
         print(
-            f"{density.__name__:12} {ms[0]:14.2f} {ms[1]:9.3f} {ms[0] / ms[1]:6.0f} {ours.converged.sum():7}/{len(x)}"
-            f" {(gain > 1e-3).sum():7} {(gain < -1e-3).sum():6} {gain.mean():10.3f} {max(0, -gain.min()):11.3f}"
+            f"{density.__name__} | {ms[0]:.1f} | {ms[1]:.3f} | {ms[0] / ms[1]:.0f} | "
+            f"{ours.converged.sum()}/{len(x)} | {(gain > 1e-3).sum()} | {(gain < -1e-3).sum()} | "
+            f"{gain.mean():.2f}"
         )
-    print(f"{'all':12} {totals[0]:14.2f} {totals[1]:9.3f} {totals[0] / totals[1]:6.0f}")
+    print(f"all | {totals[0]:.1f} | {totals[1]:.3f} | {totals[0] / totals[1]:.0f}")
 
 
 if __name__ == "__main__":

@@ -240,17 +240,21 @@ def _guesses(data: TrialSet, held: HeldOut, states: States | None) -> list[np.nd
 def _doubts(data: TrialSet, steps: Steps) -> list[Flag]:
     """Reasons other than artefacts not to trust the comparison."""
     n_channels, usual = len(data.montage.names), float(np.median(data.epochs[data.scored].std(1)))
-    doubts = {
-        "not-bracketed": not steps.transition.bracketed
-        and "The levels do not lie on both sides of the threshold. Record again with a wider range.",
-        "not-converged": not steps.comparison.converged and "The fit of a model did not converge.",
-        "few-channels": n_channels < MIN_CHANNELS
-        and f"With {n_channels} channels, artefacts cannot be ruled out. Use at least {MIN_CHANNELS}.",
-        "amplitude": not _USUAL_MICROVOLTS[0] < usual < _USUAL_MICROVOLTS[1]
-        and f"The EEG varies by {usual:.2g} µV, so its unit is probably wrong and artefacts cannot be judged "
-        "by their size. Correct the unit in the recording.",
-    }
-    return [Flag(name, detail) for name, detail in doubts.items() if detail]
+    flags = []
+    if not steps.transition.bracketed:
+        detail = "The levels do not lie on both sides of the threshold. Record again with a wider range."
+        flags.append(Flag("not-bracketed", detail))
+    if not steps.comparison.converged:
+        flags.append(Flag("not-converged", "The fit of a model did not converge."))
+    if n_channels < MIN_CHANNELS:
+        detail = f"With {n_channels} channels, artefacts cannot be ruled out. Use at least {MIN_CHANNELS}."
+        flags.append(Flag("few-channels", detail))
+    if not _USUAL_MICROVOLTS[0] < usual < _USUAL_MICROVOLTS[1]:
+        detail = (
+            f"The EEG varies by {usual:.2g} µV, so its unit is probably wrong. Correct it in the recording."
+        )
+        flags.append(Flag("amplitude", detail))
+    return flags
 
 
 def _comparison_json(comparison: Comparison) -> dict[str, Any]:

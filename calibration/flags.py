@@ -8,19 +8,29 @@ Rejected trials are searched too, since that is where the largest of them end up
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 from scipy.stats import mannwhitneyu
 
 from ..acquisition.channels import scalp_positions
 from ..decoder.artefacts import ARTEFACT
 from .trials import TrialSet
+from .waves import WaveMatcher
 
 LARGEST_RESPONSE = 20.0
 """µV. A wave that is surely larger is not the late auditory response."""
-LARGEST_AT_EYES = 10.0
-"""µV. The same for a wave that is confined to the electrodes around the eyes."""
-MUSCLE_RATIO = 1.25
-"""The factor by which fast power must surely rise."""
+LARGEST_BLINK = 5.0
+"""µV at the forehead. The same for a wave with the map of a blink."""
+MUSCLE_SHARE = 0.25
+MUSCLE_LIMITS = (4.0, 25.0)
+"""Fast power must surely rise by that share of its usual value, held within these limits in µV².
 
+The lower is more than the slope of an evoked wave gives. The upper keeps mains from hiding a twitch.
+"""
+
+_BLINK_PEAKS = np.arange(0.15, 0.8, 0.05)
+_BLINK_WIDTH = 0.07
+_BRAIN_RESPONSE = 5.0
+"""µV at a typical electrode: the SD of a response from the brain that may overlie a blink."""
 _SURE = 3.0
 """Standard errors that are taken off each estimate. There are many electrodes and times to choose from."""
 _AFTER = 0.1
@@ -52,60 +62,98 @@ def difference(values: np.ndarray, response: np.ndarray) -> Difference:
     Spontaneous blinks and movements would swamp a plain average.
     """
     y = values.reshape(len(values), -1).astype(float)
-    miss = y - np.median(y, 0)
-    for _ in range(6):
+
+    def reweighted(miss: np.ndarray) -> tuple[np.ndarray, ...]:
         limit = 2 * np.median(np.abs(miss), 0) + 1e-12
         weight = limit / np.maximum(np.abs(miss), limit)
         centred = response[:, None] - response @ weight / weight.sum(0)
         slope = (weight * centred * y).sum(0) / (weight * centred**2).sum(0)
-        miss = y - (weight * y).sum(0) / weight.sum(0) - slope * centred
+        return y - (weight * y).sum(0) / weight.sum(0) - slope * centred, slope, weight, centred
+
+    miss = y - np.median(y, 0)
+    for _ in range(4):
+        miss = reweighted(miss)[0]
+    miss, slope, weight, centred = reweighted(miss)
     error = np.linalg.norm(weight * miss * centred, axis=0) / ((weight == 1) * centred**2).sum(0)
     return Difference(slope.reshape(values.shape[1:]), error.reshape(values.shape[1:]))
 
 
 def raise_flags(data: TrialSet, responses: list[np.ndarray]) -> list[Flag]:
     """The flags that any of `responses` raises. Each holds a guess from 0 to 1 for every trial."""
-    whole = np.isfinite(data.epochs).all((1, 2))
-    after = data.times >= _AFTER
-    power = np.log(data.muscle[whole] + 1e-6)
-    fast = power[:, after] - power[:, data.times < 0].mean(1, keepdims=True)
-    slow = data.epochs[whole][:, after]
-
-    flags = [_rejections(data)]
-    for response in (each[whole] for each in responses if np.ptp(each[whole]) > 0.1):
-        flags += [_slow_wave(difference(slow, response), data), _twitch(difference(fast, response), data)]
-    return list({flag.name: flag for flag in reversed(flags) if flag}.values())[::-1]
+    responses = [each for each in responses if np.ptp(each[data.scored]) > 0.1]
+    whole, after = np.isfinite(data.epochs).all((1, 2)), data.times >= _AFTER
+    usual = data.muscle[whole][:, data.times < 0].mean(1, keepdims=True)
+    fast = uniform_filter1d(data.muscle[whole], 3, axis=1)[:, after] - usual
+    waves = [_large_wave(difference(data.epochs[whole][:, after], each[whole]), data) for each in responses]
+    twitches = [_twitch(difference(fast, each[whole]), np.median(usual, 0), data) for each in responses]
+    flags = [_small_blink(data, responses), *waves, *twitches, _rejections(data)]
+    return list({flag.name: flag for flag in flags if flag}.values())
 
 
-def _slow_wave(wave: Difference, data: TrialSet) -> Flag | None:
-    x, y = scalp_positions(data.montage.names).T
-    # Fp and AF electrodes, and the outer frontal ones, which pick up sideways movements of the eyes.
-    at_eyes = (y > 0.55) | ((y > 0.4) & (np.abs(x) > 0.6))
-    behind = y < 0.25
+def _large_wave(wave: Difference, data: TrialSet) -> Flag | None:
     time, channel = np.unravel_index(wave.at_least.argmax(), wave.size.shape)
-    scalp = np.abs(wave.size[time])
-    ocular = at_eyes[scalp.argmax()] and behind.any() and scalp.max() > 2 * np.quantile(scalp[behind], 0.9)
-    if wave.at_least[time, channel] <= (LARGEST_AT_EYES if ocular else LARGEST_RESPONSE):
+    least, scalp = wave.at_least[time, channel], np.abs(wave.size[time])
+    if least <= LARGEST_RESPONSE:
         return None
-    where = f"{scalp.max():.0f} µV {_place(data, int(time), int(scalp.argmax()))}"
-    if ocular:
-        return Flag("blink", f"The sounds evoke a wave of {where}, like a blink or an eye movement.")
+    found = f"The sounds evoke a wave of {scalp[channel]:.0f} µV {_place(data, int(time), int(channel))}"
+    forward = scalp_positions(data.montage.names)[:, 1]
+    behind = forward < 0.25
+    # A blink is positive at the forehead, where a K-complex is negative. Eye movements have either sign.
+    focal = forward[channel] > 0.4 and behind.any() and least > 2 * np.quantile(scalp[behind], 0.9)
+    if focal or (forward[channel] > 0.7 and wave.size[time, channel] > 0):
+        return Flag("blink", f"{found}, like a blink or an eye movement.")
     return Flag(
         "k-complex",
-        f"The sounds evoke a wave of {where}. That is too large for the late auditory response, and may "
-        "be a K-complex of sleep, a burst or a discharge.",
+        f"{found}. That is too large for the late auditory response, and may be a K-complex of sleep, "
+        "a burst or a discharge.",
     )
 
 
-def _twitch(rise: Difference, data: TrialSet) -> Flag | None:
+def _small_blink(data: TrialSet, responses: list[np.ndarray]) -> Flag | None:
+    """A blink that averages hide under spontaneous eye movements, but that a decoder would still find.
+
+    Its size is estimated by generalised least squares, with the brain's own response as further
+    noise that has the spatial covariance of the ongoing EEG.
+    """
+    x, y = scalp_positions(data.montage.names).T
+    if not (y > 0.55).any():
+        return None
+    placed = np.isfinite(y)
+    falloff = np.where(placed, np.exp(-np.hypot(0.7 * x, y - 1.1) / 0.35), 0)
+    noise, matcher = data.noise, WaveMatcher(data)
+    # An electrode whose place is unknown may lie anywhere, so its part of the map is left open.
+    blink, unplaced = falloff / falloff.max() @ noise.sphere, 100 * noise.sphere[~placed]
+    brain = np.eye(len(blink)) * _BRAIN_RESPONSE**2 / np.median(noise.axes**2 @ noise.variance)
+    contrasts = [
+        each[data.scored] - np.average(each[data.scored], weights=matcher.weight) for each in responses
+    ]
+    found = []
+    for peak in _BLINK_PEAKS:
+        gradient, information = matcher.match(peak, _BLINK_WIDTH)
+        for contrast in contrasts:
+            covariance = np.linalg.inv(information * (contrast**2 @ matcher.weight))
+            weights = np.linalg.solve(covariance + brain + unplaced.T @ unplaced, blink)
+            size = abs(weights @ covariance @ (contrast @ gradient)) / (weights @ blink)
+            found.append((size - _SURE / np.sqrt(weights @ blink), size, peak))
+    least, size, peak = max(found, default=(0, 0, 0))
+    if least <= LARGEST_BLINK:
+        return None
+    return Flag(
+        "blink",
+        f"The sounds evoke a wave of about {size:.0f} µV at the forehead after {1000 * peak:.0f} ms, "
+        "with the scalp map of a blink.",
+    )
+
+
+def _twitch(rise: Difference, usual: np.ndarray, data: TrialSet) -> Flag | None:
     # Fast power has many more independent values than the slow waves, so it must clear a higher bar.
-    sure = rise.size - (_SURE + 1) * rise.error
-    time, channel = np.unravel_index(sure.argmax(), sure.shape)
-    if sure[time, channel] <= np.log(MUSCLE_RATIO):
+    excess = rise.size - (_SURE + 1) * rise.error - np.clip(MUSCLE_SHARE * usual, *MUSCLE_LIMITS)
+    time, channel = np.unravel_index(excess.argmax(), excess.shape)
+    if excess[time, channel] <= 0:
         return None
     return Flag(
         "twitch",
-        f"The sounds raise fast activity {np.exp(rise.size[time, channel]):.1f}-fold "
+        f"The sounds evoke fast activity of {np.sqrt(rise.size[time, channel]):.0f} µV from sample to sample "
         f"{_place(data, int(time), int(channel))}, like a muscle twitch.",
     )
 

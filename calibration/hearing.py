@@ -10,11 +10,10 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import expit
 
-from ..decoder.noise import NoiseModel
 from .trials import TrialSet
+from .waves import WaveMatcher
 
 ALPHA = 0.025
 MIN_TRIALS = 40
@@ -28,7 +27,6 @@ _WAVES = np.array(
 _EARLY = _WAVES[:, 0] <= 0.2
 _EXPECTED_SIGNAL = 40.0
 """The χ² of a response that is just detectable. It sets how many components the statistic heeds."""
-_WEIGHT_DF = 15.0
 
 
 @dataclass(frozen=True)
@@ -65,7 +63,7 @@ def detect_response(data: TrialSet, seed: int = 0) -> Hearing:
             "change. Mix sounds and noise-only trials within each block.",
         )
 
-    matches = _matches(data.noise, data.epochs[scored], data.times)
+    matches = _matches(data)
     orders = _shuffles(block, np.random.default_rng(seed))
     sums = contrasts[:, orders].reshape(-1, len(block)).astype(np.float32) @ matches
     # The cube root makes a χ² nearly normal, so that all waves and contrasts compete on one scale.
@@ -100,37 +98,18 @@ def _shuffles(block: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return orders
 
 
-def _matches(noise: NoiseModel, epochs: np.ndarray, times: np.ndarray) -> np.ndarray:
+def _matches(data: TrialSet) -> np.ndarray:
     """(n_waves, n_trials, n_components), scaled so that a contrast's squared norm is its log Bayes factor.
 
     That holds up to constants, under a normal prior on the scalp map which expects a response to be
     larger where the ongoing EEG is.
     """
-    size = len(noise.variance)
-    residuals = _residuals(noise, epochs @ noise.sphere, times)
-    power = np.square(residuals).sum(2)
-    power *= size / np.median(power)
-    weight = (_WEIGHT_DF + size) / (_WEIGHT_DF + (power + power.mean(1, keepdims=True)) / 2)
-    weighted = (residuals * weight[..., None]).reshape(len(epochs), -1)
-
-    matches = []
+    matcher, expected, matches = WaveMatcher(data), data.noise.variance**0.3, []
     for peak, width in _WAVES:
-        wave = np.exp(-0.5 * ((times - peak) / width) ** 2) * (times > 0)
-        filters = _residuals(noise, wave[:, None] * np.eye(size)[:, None], times).reshape(size, -1)
-        information, prior = filters @ filters.T, noise.variance**0.3
-        prior *= _EXPECTED_SIGNAL / (prior @ np.diag(information))
-        root = np.linalg.cholesky(information + np.diag(1 / prior))
-        matches.append(weighted @ np.linalg.solve(root, filters).T)
+        gradient, information = matcher.match(peak, width)
+        prior = expected * _EXPECTED_SIGNAL / (expected @ np.diag(information))
+        matches.append(np.linalg.solve(np.linalg.cholesky(information + np.diag(1 / prior)), gradient.T).T)
     return np.array(matches, np.float32)
-
-
-def _residuals(noise: NoiseModel, sphered: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """The white errors of one-step forecasts after the onset, (n, n_times_after, n_components)."""
-    onset, size = int((times < 0).sum()), sphered.shape[2]
-    order = len(noise.transition) // size
-    past = sliding_window_view(sphered[:, onset - order : -1], order, axis=1).transpose(0, 1, 3, 2)
-    forecast = (past.reshape(-1, order * size) @ noise.transition).reshape(len(sphered), -1, size)
-    return (sphered[:, onset:] - forecast) @ np.linalg.inv(np.linalg.cholesky(noise.shock)).T
 
 
 def _match_to_others(matches: np.ndarray, contrast: np.ndarray) -> np.ndarray:

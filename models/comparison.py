@@ -17,7 +17,7 @@ from .response_rivals import Graded, TwoState
 
 MAX_JITTER = 1.5
 """SD on the logit scale. With no bound, a jittering threshold is all-or-none."""
-MARGIN = 0.5
+MARGIN = 1.0
 """Nats by which two states must beat the best rival, however low the simulated cut-off."""
 
 RIVALS = {

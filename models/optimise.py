@@ -79,7 +79,8 @@ def _newton_step(
     alone = gradient / np.einsum("bii->bi", hessian)
     free = (alone > room_below) & (alone < room_above)
     identity = np.eye(gradient.shape[1])
-    reduced = np.where(free[:, :, None] & free[:, None, :], hessian + 1e-9 * identity, identity)
+    solvable = hessian + 1e-9 * (hessian + 1) * identity
+    reduced = np.where(free[:, :, None] & free[:, None, :], solvable, identity)
     step = np.linalg.solve(reduced, gradient[..., None])[..., 0]
     return np.where(free, step, np.clip(alone, room_below, room_above))
 

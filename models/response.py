@@ -91,6 +91,10 @@ class Model(ABC):
     def simulate(self, points: np.ndarray, trials: Trials, rng: np.random.Generator) -> np.ndarray:
         """One new series for each point, at the levels of `trials`."""
 
+    def regions(self, trials: Trials, n_starts: int) -> Box:
+        """Where each start of each series may climb: the whole box, unless a model says otherwise."""
+        return self.box(trials)[np.tile(np.arange(len(trials)), n_starts)]
+
     def log_prior(self, points: np.ndarray, trials: Trials) -> tuple[np.ndarray, np.ndarray]:
         """Up to a constant, with its gradient. Flat unless a model says otherwise."""
         return np.zeros(len(points)), np.zeros_like(points)
@@ -137,11 +141,13 @@ def fit(model: Model, trials: Trials, near: Fit | None = None) -> Fit:
         return value + prior, gradient + prior_gradient
 
     if near is None:
+        regions = model.regions(trials, len(starts))
         curvature = np.eye(starts.shape[2]) * len(trials.snr_db) / 20
     else:
+        regions = box
         curvature = curvature_at(objective, near.points[0], box.stride[0], min(len(trials), 6))
     points, values, converged = maximise(
-        objective, np.concatenate(starts), box[series], curvature, model.tolerance
+        objective, np.concatenate(starts), regions, curvature, model.tolerance
     )
     best = np.nan_to_num(values, nan=-np.inf).reshape(len(starts), -1).argmax(0)
     best = best * len(trials) + np.arange(len(trials))

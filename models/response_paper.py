@@ -3,7 +3,8 @@
 s is the level in dB, g the logistic function, and N the normal density. The paper gives noise
 alone no level; here it is s = −∞. The paper states no constraints either. Here responses do not
 fall with level, slopes lie between 0.05 and 5 per dB, the threshold is within one step of the
-tested levels, and no SD is under a tenth of the pooled SD.
+tested levels, no SD is under a tenth of the pooled SD, and neither part of the high state exceeds
+five times the range of the responses.
 """
 
 from abc import abstractmethod
@@ -110,9 +111,18 @@ class Linear(_SingleState):
         return self._box(trials, (0, np.inf, 1 / max(np.ptp(trials.levels), 1)))
 
     def starts(self, trials: Trials) -> np.ndarray:
-        # The likelihood has a kink wherever the line's foot crosses a level, so start between each pair.
-        depth = np.append(2 * (self.s_max - trials.levels[0]) + 1, self.s_max - np.unique(trials.levels))
-        return np.stack([self._start(trials, 2 / width) for width in depth[:-1] + depth[1:]])
+        return np.stack([self._start(trials, (low + high) / 2) for low, high in self._pieces(trials)])
+
+    def regions(self, trials: Trials, n_starts: int) -> Box:
+        box = super().regions(trials, n_starts)
+        box.lower[:, 4], box.upper[:, 4] = np.repeat(self._pieces(trials), len(trials), 0).T
+        return box
+
+    def _pieces(self, trials: Trials) -> np.ndarray:
+        """Ranges of steepness. The likelihood has a kink wherever the line's foot crosses a level."""
+        kinks = 1 / (self.s_max - np.unique(trials.levels[trials.levels < self.s_max]))
+        edges = np.concatenate([[0], kinks, [2 * kinks.max(initial=1)]])
+        return np.column_stack([edges[:-1] * (1 + 1e-9), edges[1:] * (1 - 1e-9)])
 
     def parameters(self, points: np.ndarray) -> dict[str, np.ndarray]:
         return {"a": points[:, 1] * points[:, 4], "mu_noise": points[:, 0], **self._shared_parameters(points)}
@@ -153,19 +163,21 @@ class Bifurcation(Model):
 
     def box(self, trials: Trials) -> Box:
         sd = _pooled_sd(trials)
-        slope, height = (*_LOG_SLOPES, 1.0), (0, np.inf, sd)
+        slope, height = (*_LOG_SLOPES, 1.0), (0, 5 * np.ptp(trials.x, axis=1), sd)
         noise = (-np.inf, np.inf, 0.3 * sd), (0.1 * sd, np.inf, 0.2 * sd)
         return _box(trials, *noise, slope, _threshold_range(trials), height, height, (*_LOG_SLOPES, 2.0))
 
     def starts(self, trials: Trials) -> np.ndarray:
         low, sd = trials.mean[:, 0], _pooled_sd(trials)
         half = np.maximum(trials.mean[:, -1] - low, 0.2 * sd) / 2
-        return np.stack(
-            [
-                columns(low, sd, np.log(k), theta, half, half, np.log(k), n=len(trials))
-                for k, theta in _sigmoids(trials)
-            ]
-        )
+        gentle, early, _, late = _sigmoids(trials)
+        lowest, highest, _ = _threshold_range(trials)
+        plain = [(np.log(k), theta, half, half, np.log(k)) for k, theta in (gentle, early, late)]
+        # Where the response is weak, the best high state may appear abruptly, be constant, or be rare.
+        abrupt = (np.log(0.2), early[1], 0, 2 * half, np.log(3))
+        constant = (_LOG_SLOPES[0], lowest, half, 0, _LOG_SLOPES[0])
+        rare = (np.log(2), highest, 2 * sd, 0, 0)
+        return np.stack([columns(low, sd, *rest, n=len(trials)) for rest in (*plain, abrupt, constant, rare)])
 
     def log_likelihood(
         self, points: np.ndarray, trials: Trials, rows: np.ndarray

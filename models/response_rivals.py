@@ -50,7 +50,7 @@ _SHARED = (
     _Parameter("height", 0, 4, 0, np.inf, 0.8),
     _Parameter("growth", 0.15, 0.2, -0.8, 0.8, 0.3),
     _Parameter("scale", np.log(0.9), 0.5, -4, 3, 0.25, log=True),
-    _Parameter("spread", np.log(0.2), 0.6, -5, 1, 0.8, log=True),
+    _Parameter("spread", np.log(0.25), 1.0, -5, 1, 0.8, log=True),
     _Parameter("error_power", 1, 0.5, 0, 4, 0.5),
     _Parameter("df", np.log(10), 0.8, np.log(2), np.log(200), 1.0, log=True),
 )
@@ -185,7 +185,7 @@ class Graded(_Mixture):
         jitter = _Parameter("jitter", max_jitter, np.inf, max_jitter / 10, max_jitter, 0.7)
         super().__init__(drifting, jitter)
         # An evenly spaced quadrature for z, fine enough to resolve the logistic function at this jitter.
-        z = np.linspace(-2.4, 2.4, int(max(6, np.ceil(4 * max_jitter))))[:, None]
+        z = np.linspace(-2.4, 2.4, int(np.ceil(5 * max(max_jitter, 1))))[:, None]
         self._weight = np.exp(-(z**2) / 2) / np.exp(-(z**2) / 2).sum()
         self._z = z / np.sqrt((self._weight * z**2).sum())
         if not max_jitter:

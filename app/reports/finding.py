@@ -63,7 +63,8 @@ def write_finding_report(path: Path, finding: Finding, source: str) -> None:
     if finding.data.dropped:
         context["recording"] |= {"Channels left out": " ".join(finding.data.dropped)}
     # No calibration was kept, and the section has already given its figures.
-    write_page(path, "assessment.html", finding=finding, **context | {"calibration": None})
+    context["calibration"] = None
+    write_page(path, "assessment.html", finding=finding, **context)
 
 
 def _end_to_end(trials: list[ScoredTrial]) -> list[ScoredTrial]:

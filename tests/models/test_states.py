@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from limen.models.states import States, fit_states
+from limen.models.states import States, fit_states, state_intervals
 
 LEVELS = np.array([np.nan, -13, -11, -9, -7, -5])
 
@@ -60,3 +60,12 @@ def test_noise_alone_is_judged_at_threshold_and_is_never_high():
     assert states.p_high(2.0, np.nan) == 0
     assert states.p_high(score, snr)[1] == states.p_high(float(score[1]), float(snr[1]))
     assert States(**json.loads(json.dumps(dataclasses.asdict(states)))) == states
+
+
+def test_intervals_hold_the_truth_and_narrow_with_more_trials():
+    rng = np.random.default_rng(5)
+    short, long = (state_intervals(*listener(rng, n)[:2], rng) for n in (150, 900))
+    for threshold, separation in (short, long):
+        assert threshold[0] < -9 < threshold[1]
+        assert separation[0] < 2.35 < separation[1]
+    assert np.ptp(long[0]) < 0.6 * np.ptp(short[0])

@@ -1,0 +1,101 @@
+"""How often `limen assess` gives each outcome, on simulated responses added to five people's real EEG.
+
+    python -m benchmarks.finding --results finding.jsonl
+
+The responses come from an outside generator at the paper's six levels, but for the three artefacts,
+which are those of Limen's simulated patient. A recording takes 3 to 6 s.
+"""
+
+import time
+
+import numpy as np
+
+from limen.acquisition.feed import Event, Montage
+from limen.acquisition.recording import from_arrays
+from limen.app.simulation.head import WEAK
+from limen.app.simulation.patient import Patient
+from limen.app.simulation.recordings import simulate_recording
+from limen.calibration.finding import assess
+from limen.calibration.trials import collect
+
+from . import rates
+from .responses import PEOPLE, added
+
+KINDS = ("two-state", "graded", "graded-drifting", "graded-jitter", "early-only", "none")
+ARTEFACTS = ("blink", "twitch", "k-complex")
+STRENGTHS = {"attending": 1.0, "weaker": WEAK}
+FIRST_SEED = 1000
+"""The method was developed on lower seeds."""
+
+
+def recording_of(case, n_trials):
+    """The first trials, with no EEG from after them."""
+    trials = zip(case.onset[:n_trials], case.snr_db, case.block, strict=False)
+    events = [
+        Event(onset, round(onset * case.sfreq), 0.2, "noise" if np.isnan(snr) else "a", snr, int(block))
+        for onset, snr, block in trials
+    ]
+    stop = round((events[-1].onset + 2.5) * case.sfreq) if events else None
+    return from_arrays(case.data[:stop], Montage(tuple(case.names), case.sfreq), events)
+
+
+def background(person):
+    return recording_of(added(person, 0, kind="none"), 0)
+
+
+def measure(listener, trials, kind, person, seed):
+    if kind in ARTEFACTS:
+        patient = Patient(
+            kind, 10 * seed + int(person[1:]), strength=STRENGTHS[listener], background=background(person)
+        )
+        recording = simulate_recording(patient, trials).recording
+    else:
+        recording = recording_of(added(person, seed, kind=kind, strength=STRENGTHS[listener]), trials)
+    began = time.process_time()
+    finding = assess(collect([recording]))
+    return {
+        "outcome": finding.outcome,
+        "flags": [flag.name for flag in finding.flags],
+        "power": finding.power or 0.0,
+        "evidence": finding.steps and finding.steps.comparison.evidence,
+        "seconds": time.process_time() - began,
+    }
+
+
+def main():
+    parser = rates.parser(__doc__, seeds=10)
+    parser.add_argument("--kinds", nargs="+", choices=KINDS + ARTEFACTS, default=KINDS + ARTEFACTS)
+    parser.add_argument("--trials", nargs="+", type=int, default=(288, 672))
+    parser.add_argument("--listeners", nargs="+", choices=STRENGTHS, default=tuple(STRENGTHS))
+    args = parser.parse_args()
+    cases = [
+        {"listener": listener, "trials": trials, "kind": kind, "person": person, "seed": FIRST_SEED + seed}
+        for seed in range(args.seeds)
+        for person in PEOPLE
+        for listener in args.listeners
+        for trials in args.trials
+        for kind in args.kinds
+    ]
+    table = rates.run(measure, cases, args.results).sort_values(["listener", "trials"], kind="stable")
+    artefact = table.kind.isin(ARTEFACTS)
+    common = {"two-state": lambda group: rates.rate(group.outcome == "two-state")}
+    rates.show(
+        table[~artefact],
+        ["listener", "trials", "kind"],
+        **common,
+        response=lambda group: rates.rate(group.outcome.isin(["response", "two-state"])),
+        flagged=lambda group: str(sum(any(name in ARTEFACTS for name in names) for names in group["flags"])),
+        power=lambda group: f"{group.power.mean():.0%}",
+        seconds=lambda group: f"{group.seconds.mean():.1f}",
+    )
+    rates.show(
+        table[artefact],
+        ["listener", "trials", "kind"],
+        **common,
+        named=lambda group: rates.rate([row.kind in row.flags for row in group.itertuples()]),
+    )
+    rates.show(table[table.kind == "two-state"], ["listener", "trials", "person"], **common)
+
+
+if __name__ == "__main__":
+    main()
