@@ -12,6 +12,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import mne
 import numpy as np
 import pandas as pd
 import psutil
@@ -114,6 +115,7 @@ def main():
     parser.add_argument("--rate", type=float, default=500.0)
     parser.add_argument("--keep", type=Path, metavar="DIR", help="leave the recordings and the results here")
     args = parser.parse_args()
+    mne.set_log_level("error")
     with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):
         if args.group:
             group(args.keep or Path(scratch), args)

@@ -12,7 +12,7 @@ from ...acquisition.tables import read_table
 
 Tables = Path | str | pd.DataFrame | Sequence[Path | str]
 
-_FLAGS = ("practice", "t1_correct", "swapped")
+_FLAGS = ("simulated", "practice", "t1_correct", "swapped")
 _YES_OR_NO = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 
@@ -40,6 +40,7 @@ class Trials:
     """The two measures, NaN where not given, (2, n_trials)."""
     notes: tuple[str, ...]
     """An account of the rows that were left out."""
+    simulated: bool
 
     def total(self, values: np.ndarray, conditions: Sequence[str]) -> np.ndarray:
         """Sum a value of each trial within each cell, (n_people, len(conditions))."""
@@ -76,7 +77,7 @@ def read_trials(tables: Tables, columns: Columns) -> Trials:
 
     keep, notes = np.ones(len(frame), bool), []
     for reason, unusable in {
-        "practice marked": frame["practice"],
+        "the mark of practice": frame["practice"],
         f"no {columns.condition}": frame["condition"].isna(),
         "T1 wrong": frame["t1_wrong"],
         "the targets swapped": frame["swapped"],
@@ -91,6 +92,11 @@ def read_trials(tables: Tables, columns: Columns) -> Trials:
             notes.append(
                 f"{missing.sum()} trials have no {name} and count only for the other measure: {who}."
             )
+    simulated = frame["simulated"].to_numpy(bool)
+    if simulated.any():
+        notes.append(
+            f"Simulated, not answered by a person: {', '.join(people[np.unique(person[simulated])])}."
+        )
     if not keep.any():
         raise ValueError(f"The table has no trial to analyse. {' '.join(notes)}")
 
@@ -110,6 +116,7 @@ def read_trials(tables: Tables, columns: Columns) -> Trials:
         condition=np.argsort(order)[condition],
         values=values[:, keep],
         notes=tuple(notes),
+        simulated=bool(simulated.all()),
     )
 
 
@@ -139,6 +146,7 @@ def _select(table: pd.DataFrame, columns: Columns, path: Path, one_of_many: bool
             "condition": condition.map({value: label(value) for value in condition.dropna().unique()}),
             "first": first,
             "second": second,
+            "simulated": flags.get("simulated", 0) == 1,
             "practice": flags.get("practice", 0) == 1,
             "t1_wrong": about_t2 and flags.get("t1_correct", 1) != 1,
             "swapped": about_t2 and flags.get("swapped", 0) == 1,

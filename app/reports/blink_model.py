@@ -27,8 +27,9 @@ def read_behaviour(tables: Tables) -> Behaviour:
     if ((scaled < 0) | (scaled > 1)).any() or not all(lag.isdigit() for lag in trials.conditions):
         raise ValueError("The human data need whole lags, t2_correct as 0 or 1, and visibility from 1 to 6.")
     accuracy, visibility = (np.nanmean(trials.mean(values, trials.conditions), axis=0) for values in scaled)
+    who = "simulated people" if trials.simulated else "people"
     return Behaviour(
-        f"{len(trials.people)} people in your data", np.array(trials.conditions, int), accuracy, visibility
+        f"{len(trials.people)} {who} in your data", np.array(trials.conditions, int), accuracy, visibility
     )
 
 

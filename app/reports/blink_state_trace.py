@@ -25,6 +25,7 @@ def write_state_trace_report(folder: Path, analysis: Analysis) -> None:
         folder / "report.html",
         "blink_state_trace.html",
         title="State-trace analysis",
+        simulated=analysis.trials.simulated,
         facts=summary.facts(analysis),
         notes=analysis.notes,
         tables=summary.tables(analysis),

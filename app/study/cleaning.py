@@ -126,7 +126,7 @@ def remove_eye_components(data: np.ndarray, channels: Sequence[str]) -> int:
     if rank < 2:
         return 0
     raw = mne.io.RawArray(sample, mne.create_info(list(channels), SFREQ, "eeg"))
-    ica = mne.preprocessing.ICA(min(_ICA_COMPONENTS, rank), max_iter=100, random_state=0)
+    ica = mne.preprocessing.ICA(min(_ICA_COMPONENTS, rank), max_iter=100, rng=0)
     with warnings.catch_warnings():
         # The near-Gaussian components never settle. The ocular ones do so in the first few iterations.
         warnings.filterwarnings("ignore", "FastICA did not converge")

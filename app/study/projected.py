@@ -72,7 +72,7 @@ def threshold_shifts(group: Group) -> pd.DataFrame:
     """For a task without ratings, the levels by which each person's audibility profile was shifted."""
     rows = [(s.person, shift) for s, _, shift in _rated(group) if shift]
     if not rows:
-        raise NoAnswers("No task borrows its audibility from another.")
+        raise NoAnswers("The shift needs a task with ratings and one without, in the same people.")
     return pd.DataFrame(rows, columns=["person", "levels_shifted"])
 
 

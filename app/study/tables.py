@@ -70,9 +70,8 @@ def tabulate(people: Sequence[PersonResult]) -> Study:
                 refusals[group.task] = refusal
         if parts:
             study.tables[name] = pd.concat(parts, names=["task"]).reset_index(level=0).reset_index(drop=True)
-        news = {task: why for task, why in refusals.items() if not (parts and isinstance(why, NoAnswers))}
-        if news or not parts:
-            study.left_out[name] = [f"{task}: {why}" for task, why in news.items()] or ["Nobody is left."]
+        if reasons := _worth_telling(refusals, len(parts)):
+            study.left_out[name] = reasons
 
     sources = Sources(sessions)
     for name, make in {
@@ -86,6 +85,14 @@ def tabulate(people: Sequence[PersonResult]) -> Study:
         except Unsupported as refusal:
             study.left_out[name] = [str(refusal)]
     return study
+
+
+def _worth_telling(refusals: dict[str, Unsupported], n_analysed: int) -> list[str]:
+    """That a task has no answers of some kind is told only if nothing else explains a missing table."""
+    reasons = [f"{task}: {why}" for task, why in refusals.items() if not isinstance(why, NoAnswers)]
+    if reasons or n_analysed:
+        return reasons
+    return list(dict.fromkeys(map(str, refusals.values()))) or ["Everybody was excluded."]
 
 
 def _exclusion(person: PersonResult, all_simulated: bool) -> str:

@@ -142,9 +142,11 @@ def test_the_replications_lags_take_the_papers_constraints(trials):
 def test_t2_is_judged_only_where_t1_was_right_and_in_order(trials):
     spoilt = trials.head(100).assign(t2_correct=0)
     parts = [trials, spoilt.assign(t1_correct=0), spoilt.assign(swapped=1), spoilt.assign(lag=np.nan)]
+    parts.append(spoilt.assign(practice=1, simulated=1))
     analysis = state_trace(pd.concat(parts, ignore_index=True).fillna({"t1_correct": 1, "swapped": 0}))
     assert grouped(analysis) == close(grouped(state_trace(trials)))
-    assert sum("Left out 100 trials" in note for note in analysis.notes) == 3
+    assert sum("Left out 100 trials" in note for note in analysis.notes) == 4
+    assert "Simulated, not answered by a person: 1." in analysis.notes
 
 
 def test_a_person_with_an_empty_cell_is_kept_and_reported(trials):
