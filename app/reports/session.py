@@ -111,7 +111,7 @@ def _counts(trials: TrialColumns, members: np.ndarray) -> dict[str, Any]:
         "played": int(members.sum()),
         "scored": int(scored.sum()),
         "rejected": int((members & trials.rejected).sum()),
-        "reasons": Counter(trials.status[members & trials.rejected].tolist()).most_common(),
+        "reasons": Counter(trials.status[members & trials.rejected].tolist()),
         "mean": float(trials.score[scored].mean()) if scored.any() else None,
         "states": [int((trials.state[judged] == s).sum()) if judged.any() else "" for s in STATE_COLOURS],
     }

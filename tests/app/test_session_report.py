@@ -92,8 +92,8 @@ def test_trials_are_counted_by_level_with_their_reasons(tmp_path):
     trials = [make_trial(n, -9.0, score) for n, score in enumerate((4.0, 4.0, -2.0))]
     trials += [make_trial(5, -9.0, 0, status="blink"), make_trial(6, math.nan, 4.0), orphan]
     text, _ = report(tmp_path, trials)
-    assert "−9 dB 4 3 1 2.00 2 0 1 blink (1)" in text
-    assert "noise 1 1 0 4.00" in text and "no level 1 0 1 n/a no trial record (1)" in text
+    assert "−9 dB 4 3 1 2.00 2 0 1" in text and "blink 1 1 at −9 dB" in text
+    assert "noise 1 1 0 4.00" in text and "no level 1 0 1 n/a" in text
     assert "1 of 1 such trials would have been called high" in text
     assert "33% of the trials were rejected" in text and "SIMULATED" not in text
 
