@@ -22,7 +22,16 @@ from ..simulation.recordings import Sitting
 from .attend import OnTrial, Tapped, Terminal, finishing_on_signals, require_screen, show_window
 from .bedside import Bedside
 from .cart import Cart, checked_cart
-from .folder import CALIBRATION, FINDING, REPORT, clear_results, default_folder, new_folder, recordings_in
+from .folder import (
+    CALIBRATION,
+    FINDING,
+    REPORT,
+    clear_results,
+    default_folder,
+    new_folder,
+    open_own,
+    recordings_in,
+)
 from .form import check_code
 from .history import History
 from .meter import Meter
@@ -149,12 +158,8 @@ def listen(
 def start(setup: Setup, past: History | None = None, overwrite: bool = False) -> RunningSession:
     """Make the folder, put the calibration in it, and start the session."""
     past, folder, protocol = past or History(), setup.folder, setup.protocol
-    if not past.files and not overwrite and (folder / "recording.xdf").exists():
-        raise FileExistsError(
-            f"{folder} already holds a session. Name another folder with -o, "
-            + ("go on with this one by adding --resume, " if protocol else "")
-            + "or replace it by adding --overwrite."
-        )
+    if not past.files:
+        _protect_recordings(setup, overwrite)
     own = folder / CALIBRATION
     given = own if past.files and own.exists() else setup.calibration
     calibration = Calibration.load(given) if given else None
@@ -193,6 +198,18 @@ def conduct(running: RunningSession, on_trial: OnTrial | None = None) -> Results
     if session.fault:
         raise OSError(f"The session ended early. {session.fault}")
     return results
+
+
+def _protect_recordings(setup: Setup, overwrite: bool) -> None:
+    """A person's EEG cannot be had again, so not even --overwrite replaces it."""
+    recordings = recordings_in(setup.folder)
+    real = any(not open_own(path).montage.simulated for path in recordings)
+    if real or (recordings and not overwrite):
+        resume = ", or go on with this one by adding --resume" if setup.protocol else ""
+        replace_it = "" if real else " --overwrite replaces a simulated one."
+        raise FileExistsError(
+            f"{setup.folder} already holds a session. Name another folder with -o{resume}.{replace_it}"
+        )
 
 
 def _check(setup: Setup, audible: bool) -> None:

@@ -172,3 +172,11 @@ def test_refusals_come_before_anything_is_written(tmp_path, protocol, options, w
     with pytest.raises(ValueError, match=words):
         run(protocol, tmp_path / "run", headless=True, **options)
     assert not list(tmp_path.iterdir())
+
+
+def test_not_even_overwrite_replaces_a_real_recording(tmp_path, shared):
+    real = (shared / "data/xdf/ssvep_example.xdf").read_bytes()
+    (tmp_path / "recording.xdf").write_bytes(real)
+    with pytest.raises(FileExistsError, match="already holds a session"):
+        simulated_run(quick_protocol("calibration"), tmp_path, overwrite=True)
+    assert (tmp_path / "recording.xdf").read_bytes() == real
