@@ -166,6 +166,6 @@ def test_a_stalled_session_loses_nothing_and_a_killed_one_resumes(tmp_path, comm
     history = log_of(folder)
     assert history.entries("sound off")
     assert [trial.status for trial in history.trials[:3]] == ["no calibration"] * 3
-    with pytest.raises(ValueError, match="noise"):
+    with pytest.raises(ValueError, match="needs at least"):
         simulated_run(protocol, folder, "two-state", resume=True)
     assert pd.read_csv(folder / "trials.tsv", sep="\t")["trial"].tolist() == list(range(1, 13))
