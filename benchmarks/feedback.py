@@ -2,7 +2,7 @@
 
 The simulated patient streams 64 channels at 500 Hz over LSL, in chunks of 20 ms. Recorder, scorer, session
 and player are processes of their own, and the disc is drawn in a PsychoPy window. It needs a display; under
-`xvfb-run` each flip waits for the next 60 Hz frame, as a monitor's would. 200 trials take 12 minutes.
+`xvfb-run` each flip waits for the next 60 Hz frame, as a monitor's would. 100 trials take 7 minutes.
 """
 
 import argparse
@@ -27,7 +27,7 @@ BLOCK = 20
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=200)
+    parser.add_argument("--trials", type=int, default=100)
     protocol = Protocol(
         kind="neurofeedback",
         title="Feedback delay",

@@ -47,9 +47,10 @@ class Painter:
         self._box = visual.Rect(window, lineWidth=2)
         self._laid_out = lru_cache(maxsize=256)(self._lay_out)
 
-    def prepare_characters(self) -> None:
-        """The first drawing of a text is slow, and must not fall in a stream."""
-        for item in LETTERS + DIGITS:
+    def prepare(self, characters: bool) -> None:
+        """The first drawing of anything takes over a frame, which neither feedback nor a stream can spare."""
+        self.draw(Gauge(0.5, rewarded=True), None)
+        for item in LETTERS + DIGITS if characters else ():
             self.draw(Character(item), None)
             self.draw(Character(item, marked=True), None)
         self._window.clearBuffer()

@@ -1,5 +1,6 @@
 """The listener's PsychoPy window: its mouse, its keys and its frames."""
 
+import gc
 import time
 from collections import deque
 from collections.abc import Callable
@@ -46,14 +47,15 @@ class Window:
         measured = self._measure_rate()
         self._paced = measured is None
         self.frame_rate = measured or UNSYNCHRONISED_RATE
-        if protocol.rsvp:
-            if measured is None and not rehearsal:
-                self.close()
-                raise OSError(
-                    "the listener's screen has no steady refresh, so items cannot be timed; in the graphics "
-                    "driver turn vertical sync on and variable refresh off, and do not use a remote desktop"
-                )
-            self._painter.prepare_characters()
+        if protocol.rsvp and measured is None and not rehearsal:
+            self.close()
+            raise OSError(
+                "the listener's screen has no steady refresh, so items cannot be timed; in the graphics "
+                "driver turn vertical sync on and variable refresh off, and do not use a remote desktop"
+            )
+        self._painter.prepare(characters=protocol.rsvp is not None)
+        # Otherwise a full collection walks all of PsychoPy's objects, which takes five frames.
+        gc.freeze()
 
     @property
     def due(self) -> float:

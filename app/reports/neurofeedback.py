@@ -148,7 +148,7 @@ def _arm_curves(people: Sequence[Participant]) -> Markup:
                     curves.index, curves.mean(axis="columns"), "o-", ms=4, lw=2, color=colour, label=label
                 )
     _dress_blocks(within, people[0].runs[0], "Within runs")
-    within.set_ylabel("Score less baseline (SD of noise alone)")
+    within.set_ylabel("Score less baseline (SD of noise)")
     across.set(title="Across runs, in training", xlabel="Run")
     across.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     return embed(figure, "Learning curves by arm")
