@@ -15,16 +15,17 @@ import numpy as np
 
 from ..acquisition.feed import Event, Montage
 from ..decoder.artefacts import ArtefactRule
-from ..decoder.decoder import Decoder, Template
+from ..decoder.decoder import Decoder
 from ..decoder.epochs import TIMES
 from ..decoder.noise import NoiseModel
+from ..decoder.response import Response
 from ..decoder.trial import SCORED, ScoredTrial, Waveform
 from ..models.states import States
 from .trials import TrialSet
 
 FORMAT = "limen-calibration"
 VERSION = 1
-_PARTS = {"rule": ArtefactRule, "noise": NoiseModel, "template": Template}
+_PARTS = {"rule": ArtefactRule, "noise": NoiseModel}
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +53,7 @@ class Calibration:
     @property
     def pattern(self) -> np.ndarray:
         """The late response on each channel when it is largest, µV."""
-        response = self.decoder.template.response
+        response = self.decoder.waveform
         return response[np.argmax(response.var(1))]
 
     @cached_property
@@ -100,6 +101,9 @@ class Calibration:
             "continuous": np.concatenate(data.continuous),
             "lengths": np.array([len(segment) for segment in data.continuous]),
         }
+        arrays |= {"keys": self.decoder.keys, "folds": self.decoder.folds}
+        for field in fields(Response):
+            arrays[f"response.{field.name}"] = [getattr(one, field.name) for one in self.decoder.responses]
         for name, kind in _PARTS.items():
             part = getattr(self.decoder, name)
             arrays |= {f"{name}.{field.name}": getattr(part, field.name) for field in fields(kind)}
@@ -165,10 +169,18 @@ def _assemble(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Calibrat
         tuple(header["recorded"]),
     )
     parts: dict[str, Any] = {
-        name: kind(**{field.name: arrays[f"{name}.{field.name}"][()] for field in fields(kind)})
+        name: kind(**{field.name: arrays[f"{name}.{field.name}"] for field in fields(kind)})
         for name, kind in _PARTS.items()
     }
-    decoder = Decoder(**parts, centre=header["centre"], scale=header["scale"])
+    columns = (arrays[f"response.{field.name}"] for field in fields(Response))
+    decoder = Decoder(
+        **parts,
+        responses=tuple(Response(*row) for row in zip(*columns, strict=True)),
+        keys=arrays["keys"],
+        folds=arrays["folds"],
+        centre=header["centre"],
+        scale=header["scale"],
+    )
     vars(data).update(rule=decoder.rule, noise=decoder.noise)
     low, high = header["auc_interval"]
     calibration = Calibration(

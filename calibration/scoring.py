@@ -9,6 +9,7 @@ import numpy as np
 from ..acquisition.feed import Item, Montage, Note
 from ..decoder.artefacts import FLAT, MISSING
 from ..decoder.epochs import TIMES, Cutter, Epoch
+from ..decoder.template import Template
 from ..decoder.trial import SCORED, ScoredTrial, Waveform
 from .file import Calibration
 from .training import AtChance, train
@@ -36,7 +37,7 @@ class Scorer:
         """The calibration in force: the one given, or its latest refit."""
         self._cutter = Cutter(montage.sfreq)
         self._channels = calibration and _Channels(calibration, montage)
-        self._begun: np.ndarray | None = None
+        self._begun: tuple[np.ndarray, Template] | None = None
         self._gone: tuple[str, ...] = ()
         self._columns = np.empty(0, int)
         self._stopped: str | None = NO_CALIBRATION
@@ -82,7 +83,7 @@ class Scorer:
         if status != SCORED:
             return ScoredTrial(event, status)
         if self._begun is None:
-            self._begun = decoder.begin(np.vstack([data[:-1], np.zeros_like(data[-1])]))
+            self._begun = decoder.begin(data)
         return self.calibration.judge(event, decoder.score(self._begun, data[-1]), waveform)
 
     def _adopt(self, channels: "_Channels", time: float) -> None:

@@ -7,7 +7,10 @@ from datetime import datetime
 import numpy as np
 from scipy.special import expit, logit, ndtr
 
-from ..decoder.decoder import Decoder, fit_template
+from ..decoder.decoder import Decoder, trial_keys
+from ..decoder.noise import weigh
+from ..decoder.response import Response, estimate_response
+from ..decoder.template import Template
 from ..models.states import fit_states
 from .file import Calibration
 from .trials import TrialSet
@@ -39,6 +42,8 @@ class HeldOut:
     error: np.ndarray
     """The standard error of `amplitude` on that trial."""
     fold: np.ndarray
+    responses: tuple[Response, ...]
+    """What was learnt without each fold."""
     centre: float
     scale: float
     """`score` is the decoder's evidence less `centre`, over `scale`."""
@@ -48,13 +53,14 @@ def held_out(data: TrialSet) -> HeldOut:
     """Cross-validate. Only the noise model, which is blind to the levels, sees all folds."""
     _check_enough(data)
     scored = data.scored
-    innovations, snr_db = data.noise.innovations(data.epochs[scored]), data.snr_db[scored]
-    fold = make_folds(data.block)
-    measured = np.full((3, len(data)), np.nan)
-    for number in np.unique(fold[scored]):
+    innovations, weights = _weighed(data)
+    snr_db, fold = data.snr_db[scored], make_folds(data.block)
+    measured, responses = np.full((3, len(data)), np.nan), []
+    for number in range(fold.max() + 1):
         test = fold[scored] == number
-        template = fit_template(data.noise, innovations[~test], snr_db[~test])
-        measured[:, scored & (fold == number)] = template.measure(innovations[test])
+        responses.append(estimate_response(data.noise, innovations[~test], weights[~test], snr_db[~test]))
+        template, trials = Template(data.noise, responses[-1]), (innovations[test], weights[test])
+        measured[:, scored & (fold == number)] = template.evidence(*trials), *template.amplitude(*trials)
     reference = measured[:, scored][:, reference_trials(snr_db)]
     centre, scale = reference.mean(1), reference.std(1, ddof=1)
     return HeldOut(
@@ -62,6 +68,7 @@ def held_out(data: TrialSet) -> HeldOut:
         amplitude=(measured[1] - centre[1]) / scale[1],
         error=measured[2] / np.sqrt(np.square(reference[2]).mean()),
         fold=fold,
+        responses=tuple(responses),
         centre=float(centre[0]),
         scale=float(scale[0]),
     )
@@ -72,9 +79,12 @@ def held_out_scores(data: TrialSet) -> np.ndarray:
     return held_out(data).score
 
 
-def train(data: TrialSet, patient: str | None = None) -> Calibration:
-    """Fit the decoder to all trials, and the two states to their held-out scores."""
-    held = held_out(data)
+def train(data: TrialSet, patient: str | None = None, held: HeldOut | None = None) -> Calibration:
+    """Fit the decoder to all trials, and the two states to their held-out scores.
+
+    A caller that already has `held_out(data)` may pass it.
+    """
+    held = held or held_out(data)
     scored = data.scored
     auc, interval, p = separability(held.score[scored], data.snr_db[scored])
     if p > CHANCE_P:
@@ -84,11 +94,13 @@ def train(data: TrialSet, patient: str | None = None) -> Calibration:
             "Check the earphones, the triggers and the electrodes; then record more trials, with louder sounds "
             "among them. This is no evidence that a response is absent."
         )
-    template = fit_template(data.noise, data.noise.innovations(data.epochs[scored]), data.snr_db[scored])
+    innovations, weights = _weighed(data)
+    responses = (*held.responses, estimate_response(data.noise, innovations, weights, data.snr_db[scored]))
+    keys = trial_keys(innovations.reshape(len(innovations), -1, len(data.noise.variance)))
     assert data.rule is not None
     return Calibration(
         data=data,
-        decoder=Decoder(data.rule, data.noise, template, held.centre, held.scale),
+        decoder=Decoder(data.rule, data.noise, responses, keys, held.fold[scored], held.centre, held.scale),
         states=fit_states(held.score, data.snr_db),
         scores=held.score,
         auc=auc,
@@ -132,6 +144,12 @@ def separability(score: np.ndarray, snr_db: np.ndarray) -> tuple[float, tuple[fl
     low, high = expit(logit(bounded) + np.array([-1.96, 1.96]) * spread / (bounded * (1 - bounded)))
     p = ndtr((0.5 - auc) / math.sqrt(2 * (n + m + 1) / (12 * n * m)))
     return auc, (min(float(low), auc), max(float(high), auc)), float(p)
+
+
+def _weighed(data: TrialSet) -> tuple[np.ndarray, np.ndarray]:
+    """The innovations of the scored trials and their weights, each (n_scored, n_late·n_components)."""
+    innovations = data.noise.innovations(data.epochs[data.scored])
+    return innovations.reshape(len(innovations), -1), weigh(innovations).reshape(len(innovations), -1)
 
 
 def _check_enough(data: TrialSet) -> None:

@@ -190,7 +190,7 @@ class Collector:
         centres = epoch.event.sample + TIMES * self.montage.sfreq
         start, raw = self._read(centres)
         power = np.square(np.diff(raw, axis=0, prepend=raw[:1]))
-        self._epochs.append(epoch.data.astype(np.float32))
+        self._epochs.append(epoch.data)
         self._muscle.append(smooth(power, start, centres, self.montage.sfreq).astype(np.float32))
 
     def _extend_continuous(self, least: int) -> None:

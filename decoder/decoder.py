@@ -1,80 +1,67 @@
-"""Scoring a trial by the likelihood ratio of response against no response."""
+"""A trained decoder: from an epoch to a score, in two stages."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from .artefacts import ArtefactRule
-from .epochs import LATE, TIMES
-from .noise import NoiseModel
-from .response import estimate_response
+from .noise import NoiseModel, weigh
+from .response import Response
+from .template import Template
 
-_DF = 15.0
-_SHIFTS = np.linspace(-2, 2, 9)
-_SHIFT_PRIOR = np.exp(-0.5 * _SHIFTS**2) / np.exp(-0.5 * _SHIFTS**2).sum()
-
-
-def sample_weights(innovations: np.ndarray, usual: float) -> np.ndarray:
-    size = innovations.shape[-1]
-    power = np.square(innovations).sum(-1) * (size / usual)
-    return (_DF + size) / (_DF + (power + power.mean(-1, keepdims=True)) / 2)
+_KEY_SIZE = 256
+_SAME_TRIAL = 0.7
+"""The correlation of keys above which two epochs are the same EEG. A false match costs next to nothing."""
 
 
-@dataclass(frozen=True)
-class Template:
-    """One person's late response."""
-
-    response: np.ndarray
-    """µV, (n_late, n_channels)."""
-    whitened: np.ndarray
-    """The same as innovations, at each latency: (n_shifts, n_late, n_components)."""
-    usual: float
-
-    def measure(self, innovations: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Evidence, amplitude and standard error for each of (n_trials, n_late, n_components)."""
-        weight = sample_weights(innovations, self.usual)
-        bank = self.whitened.reshape(len(self.whitened), -1)
-        match = (innovations * weight[..., None]).reshape(len(weight), -1) @ bank.T
-        energy = weight @ np.square(self.whitened).sum(2).T
-        ratio = match - energy / 2
-        top = ratio.max(1)
-        ratio = top + np.log(np.exp(ratio - top[:, None]) @ _SHIFT_PRIOR)
-        middle = len(bank) // 2
-        norm = np.linalg.norm(bank[middle])
-        return (
-            ratio / norm + norm / 2,
-            norm * match[:, middle] / energy[:, middle],
-            norm / np.sqrt(energy[:, middle]),
-        )
-
-
-def fit_template(noise: NoiseModel, innovations: np.ndarray, snr_db: np.ndarray) -> Template:
-    usual = float(np.median(np.square(innovations).sum(2)))
-    weight = sample_weights(innovations, usual)
-    response, length = estimate_response(noise, innovations * weight[..., None], weight.mean(1), snr_db)
-    times = TIMES[LATE]
-    moved = [[np.interp(times - shift * length / 4, times, r) for r in response.T] for shift in _SHIFTS]
-    whitened = noise.whiten(np.transpose(moved, (0, 2, 1)))
-    return Template((response * np.sqrt(noise.variance)) @ noise.axes.T, whitened, usual)
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Decoder:
     """All that it takes to turn an epoch into a status and a score."""
 
     rule: ArtefactRule
     noise: NoiseModel
-    template: Template
+    responses: tuple[Response, ...]
+    """Estimated without each fold in turn, and last from all trials."""
+    keys: np.ndarray
+    """`trial_keys` of the training trials."""
+    folds: np.ndarray
+    """The index in `responses` of the one that has not seen each of them."""
     centre: float
     """The mean evidence of held-out noise-only trials."""
     scale: float
     """Its standard deviation."""
 
-    def begin(self, epoch: np.ndarray) -> np.ndarray:
-        """The costly part of scoring, from an epoch whose last row is still zero."""
-        return self.noise.innovations(epoch[None])
+    @property
+    def waveform(self) -> np.ndarray:
+        """The late response to a loud sound in µV, (n_late, n_channels)."""
+        return (self.responses[-1].driven * np.sqrt(self.noise.variance)) @ self.noise.axes.T
 
-    def score(self, begun: np.ndarray, last: np.ndarray) -> float:
-        """The score, from what `begin` gave and the epoch's last row."""
-        begun[0, -1] += last @ self.noise.last_gain
-        return (float(self.template.measure(begun)[0][0]) - self.centre) / self.scale
+    @cached_property
+    def _templates(self) -> list[Template]:
+        return [Template(self.noise, response) for response in self.responses]
+
+    def begin(self, epoch: np.ndarray) -> tuple[np.ndarray, Template]:
+        """The costly part of scoring, for which the epoch's last row is not needed.
+
+        A trial that the decoder was trained on is known by its EEG, and gets the template that never saw it.
+        """
+        head = epoch.copy()
+        head[-1] = 0
+        innovations = self.noise.innovations(head[None])
+        likeness = self.keys @ trial_keys(innovations)[0]
+        nearest = np.argmax(likeness)
+        return innovations[0], self._templates[self.folds[nearest] if likeness[nearest] > _SAME_TRIAL else -1]
+
+    def score(self, begun: tuple[np.ndarray, Template], last: np.ndarray) -> float:
+        """The score in standard deviations of noise-only trials, from what `begin` gave and the last row."""
+        innovations, template = begun
+        innovations[-1] += last @ self.noise.last_gain
+        evidence = template.evidence(innovations.ravel(), weigh(innovations).ravel())
+        return (float(evidence) - self.centre) / self.scale
+
+
+def trial_keys(innovations: np.ndarray) -> np.ndarray:
+    """Unit vectors that tell trials apart: the signs of the first innovations, which no artefact can dominate."""
+    signs = np.sign(innovations[:, :-1].reshape(len(innovations), -1)[:, :_KEY_SIZE]).astype(np.float32)
+    return signs / np.float32(np.sqrt(signs.shape[1]))

@@ -10,8 +10,8 @@ import numpy as np
 from ..acquisition.feed import MAX_EVENT_DELAY, Chunk, Event
 from .filtering import STEP, WIDTH, first_tap, hann, n_taps, smooth
 
-TIMES = np.round(0.02 + STEP * np.arange(-15, 24), 3)
-"""Centres of an epoch's windows, in seconds from the onset. The last window ends at 1 s."""
+TIMES = np.round(0.01 + STEP * np.arange(-15, 24), 3)
+"""Centres of an epoch's windows, in seconds from the onset. The last window ends at 0.99 s."""
 BASELINE = slice(0, int((TIMES < 0).sum()))
 LATE = slice(int((TIMES < 0.25).sum()), len(TIMES))
 """The only samples that count as a response. Earlier ones follow loudness, with or without access."""
@@ -132,7 +132,7 @@ class Cutter:
             head = smooth(self.buffer.read(start, stop), start, centres[:-1], self._sfreq)
             head[~np.isfinite(head)] = np.nan
             baseline = head[BASELINE].mean(0)
-            epoch.data = np.zeros((len(TIMES), head.shape[1]))
+            epoch.data = np.zeros((len(TIMES), head.shape[1]), np.float32)
             epoch.data[:-1] = head - baseline
             taps, weights = hann(centres[-1:], self._sfreq)
             self._last_window = (int(taps[0, 0]), weights[0], baseline)

@@ -1,4 +1,8 @@
-"""The model of a person's ongoing EEG: a vector autoregression, learnt from continuous EEG without labels."""
+"""The model of a person's ongoing EEG, learnt from continuous EEG without a look at the levels.
+
+A vector autoregression says how the EEG usually goes on from a baseline. What it fails to foretell, whitened,
+is a trial's innovations. Weights then allow for moments, and for sources, that are louder than usual.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,13 +12,19 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve, cholesky, solve_triangular
 
 from .epochs import BASELINE, LATE, TIMES
-from .sphering import principal_axes, student_weights
+from .sphering import principal_axes, source_rotation, student_weights
 
 ORDER = 10
-_RIDGE = 0.1
+_RUN = 25
+"""The continuous EEG is used in runs of this many forecasts: about a second, like a trial."""
+_MAX_RUNS = 1600
+_RIDGE = 5.0
+"""Times the number of coefficients a component, over the number of samples."""
+_SAMPLE_DF = 15.0
+_SOURCE_DF = 40.0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class NoiseModel:
     axes: np.ndarray
     """Unit principal axes, (n_channels, n_components)."""
@@ -23,7 +33,9 @@ class NoiseModel:
     transition: np.ndarray
     """Forecasts a sphered sample from the `ORDER` before it, oldest first: (ORDER·n_components, n_components)."""
     shock: np.ndarray
-    """Covariance of the forecast's error."""
+    """Covariance of that forecast's error."""
+    rotation: np.ndarray
+    """From whitened errors to sources that wax and wane on their own; orthogonal."""
 
     @cached_property
     def sphere(self) -> np.ndarray:
@@ -31,7 +43,7 @@ class NoiseModel:
 
     @cached_property
     def covariance(self) -> np.ndarray:
-        """Σ, of the late samples given the baseline; time is the slow index."""
+        """Σ, of the sphered late samples given the baseline; time is the slow index."""
         size, n = len(self.variance), len(TIMES) - BASELINE.stop
         history = np.zeros((size, ORDER, size))
         history[:, -1] = cholesky(self.shock)
@@ -43,26 +55,33 @@ class NoiseModel:
         return late.T @ late
 
     @cached_property
-    def colour(self) -> np.ndarray:
-        """L, the lower Cholesky factor of Σ."""
-        return cholesky(self.covariance, lower=True)
+    def whitener(self) -> np.ndarray:
+        """W, with WΣWᵀ = I. It is causal: no innovation depends on a later sample."""
+        size, total = len(self.variance), len(self.covariance)
+        inverse = solve_triangular(cholesky(self.covariance, lower=True), np.eye(total), lower=True)
+        return (self.rotation.T @ np.ascontiguousarray(inverse).reshape(-1, size, total)).reshape(
+            total, total
+        )
+
+    @cached_property
+    def precision(self) -> np.ndarray:
+        return self.whitener.T @ self.whitener
+
+    @cached_property
+    def last_gain(self) -> np.ndarray:
+        """How an epoch's last sample enters its last innovation, (n_channels, n_components)."""
+        size = len(self.variance)
+        return self.sphere @ self.whitener[-size:, -size:].T
 
     def whiten(self, late: np.ndarray) -> np.ndarray:
-        """L⁻¹ applied to each of (n, n_late, n_components)."""
-        flat = late.reshape(len(late), -1).T
-        return solve_triangular(self.colour, flat, lower=True, check_finite=False).T.reshape(late.shape)
+        """W applied to each of (n, n_late, n_components)."""
+        return (late.reshape(len(late), -1) @ self.whitener.T).reshape(late.shape)
 
     def innovations(self, epochs: np.ndarray) -> np.ndarray:
         """What the baseline does not foretell of the late samples, whitened: (n_trials, n_late, n_components)."""
         sphered = epochs @ self.sphere
         forecast = self._forecast(sphered[:, BASELINE][:, -ORDER:], len(TIMES) - BASELINE.stop)
         return self.whiten(sphered[:, LATE] - forecast[:, LATE.start - BASELINE.stop :])
-
-    @cached_property
-    def last_gain(self) -> np.ndarray:
-        """How an epoch's last sample enters its last innovation, (n_channels, n_components)."""
-        size = len(self.variance)
-        return solve_triangular(self.colour[-size:, -size:], self.sphere.T, lower=True).T
 
     def _forecast(self, history: np.ndarray, n: int) -> np.ndarray:
         path = np.concatenate([history, np.empty((len(history), n, history.shape[2]))], 1)
@@ -71,28 +90,55 @@ class NoiseModel:
         return path[:, ORDER:]
 
 
+def weigh(innovations: np.ndarray) -> np.ndarray:
+    """The precision of each innovation, (..., n_late, n_components), near 1 in a usual trial.
+
+    It is the product of two Student-t weights: one for the moment, and one for the source over the trial.
+    """
+    n, size = innovations.shape[-2:]
+    power = innovations * innovations
+    moment = power.sum(-1, keepdims=True)
+    by_moment = (_SAMPLE_DF + size) / (_SAMPLE_DF + 0.5 * moment + 0.5 / n * moment.sum(-2, keepdims=True))
+    return by_moment * ((_SOURCE_DF + n) / (_SOURCE_DF + by_moment.swapaxes(-1, -2) @ power))
+
+
 def fit_noise(segments: Sequence[np.ndarray]) -> NoiseModel:
     """Fit the model to stretches of low-rate EEG without gaps, each (n_samples, n_channels) in µV."""
-    segments = [segment.astype(np.float64) for segment in segments if len(segment) > ORDER]
-    steps = np.concatenate([np.diff(segment, axis=0) for segment in segments])
-    axes, variance = principal_axes(steps)
+    runs = _cut_runs(segments)
+    axes, variance = principal_axes(np.diff(runs[:, ORDER - 1 :], axis=1).reshape(-1, runs.shape[2]))
     size = len(variance)
-    rows = []
-    for segment in segments:
-        sphered = segment @ (axes / np.sqrt(variance))
-        windows = np.lib.stride_tricks.sliding_window_view(sphered, ORDER + 1, axis=0).transpose(0, 2, 1)
-        rows.append((windows - windows[:, :-1].mean(1, keepdims=True)).reshape(len(windows), -1))
-    table = np.concatenate(rows)
-    past, present = table[:, :-size], table[:, -size:]
-    weight = student_weights(np.square(table).mean(1) * size, size)
+    sphered = ((runs - runs[:, :1]) @ (axes / np.sqrt(variance))).astype(np.float32)
+    windows = np.lib.stride_tricks.sliding_window_view(sphered, ORDER + 1, axis=1).swapaxes(2, 3)
+    # Taking each window's own mean away makes the forecast blind to offsets, with no high-pass filter.
+    table = (windows - windows[:, :, :-1].mean(2, keepdims=True)).reshape(-1, (ORDER + 1) * size)
+    ridge = _RIDGE * ORDER * size / len(table) * np.eye(ORDER * size)
+    weight = student_weights(np.einsum("ij,ij->i", table, table), size)
     for _ in range(2):
-        weighted = table * np.sqrt(weight / weight.sum())[:, None]
-        moments = weighted.T @ weighted
-        gram = moments[:-size, :-size] + _RIDGE * np.eye(ORDER * size)
-        transition = cho_solve(cho_factor(gram), moments[:-size, -size:])
-        error = present - past @ transition
-        shock = (error * weight[:, None]).T @ error / weight.sum()
-        weight = student_weights(((error @ np.linalg.inv(shock)) * error).sum(1), size)
-    lags = transition.reshape(ORDER, size, size)
-    lags = lags - lags.mean(0) + np.eye(size) / ORDER
-    return NoiseModel(axes, variance, lags.reshape(-1, size), shock)
+        weighted = table * np.sqrt(weight / weight.sum()).astype(np.float32)[:, None]
+        moments = (weighted.T @ weighted).astype(np.float64)
+        slopes = cho_solve(cho_factor(moments[:-size, :-size] + ridge), moments[:-size, -size:])
+        error = (table @ np.vstack([-slopes, np.eye(size)]).astype(np.float32)).astype(np.float64)
+        shock = (error * weight[:, None]).T @ error / weight.sum() + 1e-6 * np.eye(size)
+        white = error @ np.linalg.inv(cholesky(shock))
+        power = np.square(white).sum(1)
+        weight = student_weights(power, size)
+    lags = slopes.reshape(ORDER, size, size)
+    transition = (lags - lags.mean(0) + np.eye(size) / ORDER).reshape(-1, size)
+    usual = np.median(power) / size
+    evened = (white * np.sqrt(weight / usual)[:, None]).reshape(len(runs), _RUN, size)
+    return NoiseModel(axes, variance, transition, shock * usual, source_rotation(evened))
+
+
+def _cut_runs(segments: Sequence[np.ndarray]) -> np.ndarray:
+    """Runs with their history, (n_runs, ORDER + _RUN, n_channels), where the EEG is neither missing nor frozen."""
+    length = ORDER + _RUN
+    runs = [
+        segment[at : at + length] for segment in segments for at in range(0, len(segment) - length + 1, _RUN)
+    ]
+    runs = [run for run in runs if np.isfinite(run).all() and (run[1:] != run[:-1]).any(1).all()]
+    if not runs:
+        raise ValueError(
+            "There is no second of unbroken EEG to learn from. Check the amplifier and its link."
+        )
+    chosen = np.linspace(0, len(runs) - 1, min(len(runs), _MAX_RUNS)).round().astype(int)
+    return np.array([runs[index] for index in chosen], np.float64)

@@ -30,3 +30,27 @@ def student_weights(distance: np.ndarray, n_components: int) -> np.ndarray:
     """Weights of samples by their squared Mahalanobis distance; the median sample's is 1."""
     scaled = distance * n_components / np.median(distance[distance > 0])
     return (_DF + n_components) / (_DF + scaled)
+
+
+def source_rotation(runs: np.ndarray) -> np.ndarray:
+    """The rotation of white noise whose components change most in power from run to run.
+
+    An eye, a muscle or a loose electrode then has a component to itself, and can be given less weight alone.
+    It lowers the sum of log(1 + power) over runs and components, by Newton steps on every pair's angle
+    (the criterion of Pham & Cardoso 2001, made robust). `runs` is (n_runs, n_samples, n_components).
+    """
+    # The response is slow, so it is the slow noise that is worth separating.
+    slow = ((runs[:, 1:] + runs[:, :-1]) / np.sqrt(2)).astype(np.float32)
+    n_runs, length, size = slow.shape
+    rotation, identity = np.eye(size), np.eye(size)
+    for _ in range(20):
+        sources = slow.reshape(-1, size) @ rotation.astype(np.float32)
+        by_run = sources.reshape(slow.shape)
+        power = np.einsum("rtc,rtc->rc", by_run, by_run) / length
+        gain = 1 / (1 + power)
+        gradient = sources.T @ (by_run * gain[:, None]).reshape(-1, size) / len(sources)
+        curvature = power.T @ gain / n_runs - np.diag(gradient) - 2 / length * (power * gain**2).mean(0)
+        angles = (gradient.T - gradient).astype(np.float64) / np.maximum(curvature + curvature.T, 0.01)
+        angles /= max(1, 2 * np.abs(angles).max())
+        rotation = rotation @ np.linalg.solve(identity - angles / 2, identity + angles / 2)
+    return rotation

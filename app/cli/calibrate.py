@@ -8,14 +8,14 @@ import argparse
 import logging
 from pathlib import Path
 
-from ._options import add_recording_options
+from ._options import add_recording_options, open_recordings
 
 log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("recordings", type=Path, nargs="+", metavar="REC", help="XDF, or what MNE reads")
-    add_recording_options(parser)
+    add_recording_options(parser, several=True)
     parser.add_argument("--patient", metavar="CODE", help="the study code to which the calibration belongs")
     parser.add_argument("--exclude", metavar="NAMES", default="", help="channels to leave out, such as T7,T8")
     parser.add_argument("-o", "--output", type=Path, metavar="FILE", required=True, help="file to write")
@@ -23,16 +23,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ...acquisition.recording import open_recording
     from ...calibration.calibrate import calibrate, describe
     from ..session.form import check_code
 
-    recordings = [
-        open_recording(path, events=args.events, codes=args.codes, stream=args.stream)
-        for path in args.recordings
-    ]
     calibration = calibrate(
-        recordings,
+        open_recordings(args),
         args.output,
         patient=args.patient and check_code(args.patient),
         exclude=[name.strip() for name in args.exclude.split(",") if name.strip()],
