@@ -12,6 +12,7 @@ import uuid
 from pathlib import Path
 
 import numpy as np
+import pyxdf
 
 from limen.acquisition import lsl
 from limen.acquisition.inlet import connect
@@ -48,12 +49,18 @@ def main():
             if len(arrivals) % 50 == 0:
                 running.poll()
         trials = running.results().trials.dropna(subset="feedback_delay")
-    window_ends = trials.trial.map(running.session.playlist.onsets).to_numpy() + WINDOW_END
+        streams, _ = pyxdf.load_xdf(
+            Path(folder) / "recording.xdf", synchronize_clocks=False, dejitter_timestamps=False
+        )
+    stamps = max((stream["time_stamps"] for stream in streams), key=len)
+    samples = {trial.event.extra["trial"]: trial.event.sample for trial in running.session.history.trials}
+    last_samples = stamps[np.floor(trials.trial.map(samples) + WINDOW_END * Patient().sfreq).astype(int)]
     logged = trials.feedback_delay.to_numpy(float)
-    arrived = np.array(arrivals)[np.searchsorted(newest, window_ends)]
+    shown = trials.trial.map(running.session.playlist.onsets).to_numpy() + WINDOW_END + logged
+    arrived = np.array(arrivals)[np.searchsorted(newest, last_samples - 1e-6)]
     print(f"{len(trials)} trials; two frames are {2 * FRAME_MS:.1f} ms")
     print(f"{'from the last sample’s':38}{'median':>8}{'99%':>8}{'worst':>8}")
-    delays = {"arrival over LSL": window_ends + logged - arrived, "own time (`feedback_delay`)": logged}
+    delays = {"arrival over LSL": shown - arrived, "own time (`feedback_delay`)": logged}
     for name, delay in delays.items():
         print(f"{name:38}" + "".join(f"{ms:8.1f}" for ms in np.percentile(1000 * delay, [50, 99, 100])))
 

@@ -41,7 +41,7 @@ player.handle(Play(tuple(Trial(i + 1, 1, *sound, 1.0137) for i, sound in enumera
 run_until(lambda message: isinstance(message, BlockDone))
 player.handle(Play((Trial(6, 2, "a", -9.0, 1.3), Trial(7, 2, "a", -9.0, 1.3))))
 player.step()
-time.sleep(1.6)
+time.sleep(1.45)
 run_until(lambda message: isinstance(message, Record) and message.entry.get("trial") == 6)
 player.handle(Halt(at_once=True))
 silent = run_until(lambda message: isinstance(message, Silent))
