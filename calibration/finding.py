@@ -189,7 +189,7 @@ def assess(data: TrialSet, alpha: float = ALPHA, seed: int = 0) -> Finding:
         return finding
 
     try:
-        calibration = train(data)
+        calibration = train(data, held=held)
     except AtChance:
         calibration = None
     states = calibration and calibration.states

@@ -14,6 +14,7 @@ from . import palette
 from .levels import STATE_COLOURS, LevelGroup, TrialColumns, group_levels
 from .page import embed, new_figure, styled
 from .topomap import draw_topomap
+from .wording import level_name
 
 Predictions = dict[str, np.ndarray]
 """Simulated recordings, (n_simulations, n_trials), by the name of their model."""
@@ -36,15 +37,16 @@ def profiles(steps: Steps, predicted: Predictions, early: np.ndarray, early_snr_
     """Mean and variability against level: of the late response with both models, and of the early one."""
     figure = new_figure(3.7)
     grid = figure.subplots(2, 2, sharex=True, sharey="row")
-    snr_db, groups = steps.trials.snr_db, _groups(steps.trials.snr_db, most=9)
+    snr_db, groups = steps.trials.snr_db, _groups(steps.trials.snr_db, most=7)
     for (late_axes, early_axes), statistic in zip(grid, (np.mean, np.std), strict=True):
         _measured(late_axes, steps.trials.x[0], snr_db, groups, statistic is np.mean)
         _measured(early_axes, early, early_snr_db, groups, statistic is np.mean)
         for (name, x), style in zip(predicted.items(), _MODEL_STYLES, strict=True):
             expected = [statistic(x[:, group.holds(snr_db)], axis=1).mean() for group in groups]
             late_axes.plot(expected, label=name, **style)
+    labels = [level_name(snr_db[group.holds(snr_db)].mean(), "") for group in groups]
     for axes in grid[1]:
-        axes.set_xticks(range(len(groups)), [group.name("", "\nto ") for group in groups])
+        axes.set_xticks(range(len(groups)), labels)
         axes.set_xlabel("Level (dB SNR)")
     grid[0, 0].set(title="Late response, from 250 ms", ylabel="Mean (SD of noise)")
     grid[0, 1].set_title("Early response, up to 200 ms, for comparison")
