@@ -12,7 +12,7 @@ from tqdm import tqdm
 from ..acquisition.channels import match_channels
 from ..acquisition.feed import Chunk, Event, Item, Montage, Note
 from ..acquisition.recording import Recording
-from ..decoder.artefacts import ArtefactRule, dead_channels, fit_rule
+from ..decoder.artefacts import ArtefactRule, failed_channels, fit_rule
 from ..decoder.epochs import TIMES, Cutter, Epoch
 from ..decoder.filtering import STEP, WIDTH, first_tap, n_taps, smooth
 from ..decoder.noise import NoiseModel, fit_noise
@@ -20,8 +20,10 @@ from ..decoder.trial import SCORED
 
 log = logging.getLogger(__name__)
 
-NO_CHANNELS = "no usable channels"
+TOO_LITTLE = "too little usable EEG"
 MIN_TRIALS_FOR_RULE = 3
+MAX_SPOILT = 0.05
+"""A channel that is faulty in a larger share of the trials is left out."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +75,12 @@ class TrialSet:
     @cached_property
     def status(self) -> np.ndarray:
         """`SCORED` for each trial that can be, else the reason."""
-        return np.array([status for status, _ in self._verdicts], dtype=object)
+        rule = self.rule
+        statuses = [
+            event.fault or (rule.judge(epoch) if rule else TOO_LITTLE)
+            for event, epoch in zip(self.events, self.epochs, strict=True)
+        ]
+        return np.array(statuses, dtype=object)
 
     @property
     def scored(self) -> np.ndarray:
@@ -82,14 +89,6 @@ class TrialSet:
     @cached_property
     def noise(self) -> NoiseModel:
         return fit_noise(self.continuous)
-
-    @cached_property
-    def _verdicts(self) -> list[tuple[str, list[int]]]:
-        rule = self.rule
-        return [
-            rule.judge(epoch) if rule and not event.fault else (event.fault or NO_CHANNELS, [])
-            for event, epoch in zip(self.events, self.epochs, strict=True)
-        ]
 
     def subset(self, mask: np.ndarray | slice) -> "TrialSet":
         """Some of the trials, with all of the continuous EEG and the same artefact rule and noise model."""
@@ -118,15 +117,23 @@ class TrialSet:
         )
 
     def _without_failing_channels(self) -> "TrialSet":
-        """Leave out the channels that would cost more than one trial in twenty."""
+        """Leave out the dead channels, then those that stray from the rest."""
         cut = np.array([not event.fault for event in self.events], bool)
         if not cut.any() or not self.montage.names:
             return self
-        alive = self.without(np.compress(dead_channels(self.epochs[cut]), self.montage.names).tolist())
-        size = len(alive.montage.names)
-        blamed = [index for _, found in alive._verdicts if len(found) <= size / 2 for index in found]
-        failing = np.bincount(np.array(blamed, int), minlength=size) > max(0.05 * cut.sum(), 2)
-        return alive.without(np.compress(failing, alive.montage.names).tolist())
+        data = self._without_often(failed_channels(self.epochs[cut]))
+        while rule := data.rule:
+            fewer = data._without_often(np.array([rule.faulty(epoch) for epoch in data.epochs[cut]]))
+            if fewer is data:
+                break
+            data = fewer
+        return data
+
+    def _without_often(self, faulty: np.ndarray) -> "TrialSet":
+        """`faulty` is (n_trials, n_channels). A trial in which most channels fail counts against none."""
+        count = faulty[faulty.mean(1) <= 0.5].sum(0)
+        often = (count > max(MAX_SPOILT * len(faulty), 2)) | faulty.all(0)
+        return self.without(np.compress(often, self.montage.names).tolist())
 
 
 class Collector:

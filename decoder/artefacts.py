@@ -4,6 +4,7 @@ Each channel is judged against its own usual size, so that the large EEG over a 
 The rule is lenient, because the decoder already gives loud samples less weight.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,31 +21,47 @@ LOUD = 12.0
 QUIET = 0.03
 """A channel is flat when it moves by less than this share of its usual step, `_FLAT_STEPS` times running."""
 _FLAT_STEPS = 8
-_STANDS_OUT = 16.0
-"""A channel is blamed for an artefact when its power grew this many times more than the median channel's."""
+_STRAYS = 16.0
+"""A channel strays when the part of it that the others do not explain has grown this many times in power."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ArtefactRule:
     step: np.ndarray
     """Each channel's usual RMS first difference, µV."""
     sphere: np.ndarray
     """(n_channels, n_components), scaled so that the usual trial's sphered differences have a power of 1."""
+    own: np.ndarray
+    """Each channel's usual `_own_power`."""
 
-    def judge(self, epoch: np.ndarray) -> tuple[str, list[int]]:
-        """The status of an epoch, (n_times, n_channels), and the channels that are to blame for it."""
-        steps = epoch[1:] - epoch[:-1]
-        if not np.isfinite(steps).all():
-            return MISSING, np.flatnonzero(~np.isfinite(steps).all(0)).tolist()
-        flat = flat_channels(steps, self.step)
-        if flat.any():
-            return FLAT, np.flatnonzero(flat).tolist()
+    def judge(self, epoch: np.ndarray) -> str:
+        """The status of an epoch, (n_times, n_channels)."""
+        steps = np.subtract(epoch[1:], epoch[:-1], dtype=np.float64)
         sphered = (steps @ self.sphere).ravel()
-        if sphered @ sphered < LOUD * len(sphered):
-            return SCORED, []
-        # The median over time overlooks a blink or a pop, which is no reason to give up a channel.
-        growth = np.median(np.square(steps / self.step), 0)
-        return ARTEFACT, np.flatnonzero(growth > _STANDS_OUT * max(np.median(growth), 0.25)).tolist()
+        power = sphered @ sphered / len(sphered)
+        if not math.isfinite(power):
+            return MISSING
+        if flat_channels(steps, self.step).any():
+            return FLAT
+        return SCORED if power < LOUD else ARTEFACT
+
+    def faulty(self, epoch: np.ndarray) -> np.ndarray:
+        """Which channels of an epoch are missing, or flat, or else stray from the others.
+
+        An electrode that has come off can look like EEG, but no longer follows its neighbours.
+        """
+        steps = np.diff(epoch.astype(np.float64), axis=0)
+        broken = ~np.isfinite(steps).all(0) | flat_channels(steps, self.step)
+        if broken.any():
+            return broken
+        growth = _own_power(steps, self.sphere) / self.own
+        # A fault shows on the neighbours too, but less.
+        return growth > max(_STRAYS * max(np.median(growth), 1), growth.max() / 2)
+
+
+def _own_power(steps: np.ndarray, sphere: np.ndarray) -> np.ndarray:
+    """In proportion to the power of each channel less its regression on the others."""
+    return np.square(steps @ sphere @ sphere.T).mean(-2)
 
 
 def flat_channels(steps: np.ndarray, usual: np.ndarray) -> np.ndarray:
@@ -62,19 +79,14 @@ def fit_rule(epochs: np.ndarray) -> ArtefactRule:
     steps = np.diff(epochs.astype(np.float64), axis=1)
     axes, variance = principal_axes(steps.reshape(-1, steps.shape[2]))
     sphere = axes / np.sqrt(variance)
-    power = np.median(np.square(steps @ sphere).mean((1, 2)))
-    return ArtefactRule(np.median(np.sqrt(np.square(steps).mean(1)), 0), sphere / np.sqrt(power))
+    sphere /= np.sqrt(np.median(np.square(steps @ sphere).mean((1, 2))))
+    step = np.median(np.sqrt(np.square(steps).mean(1)), 0)
+    return ArtefactRule(step, sphere, np.median(_own_power(steps, sphere), 0))
 
 
-def dead_channels(epochs: np.ndarray) -> np.ndarray:
-    """Which channels are flat or missing in so many epochs that the decoder is better off without them.
-
-    A trial in which most channels fail is the amplifier's fault, and counts against none of them.
-    """
+def failed_channels(epochs: np.ndarray) -> np.ndarray:
+    """Which channels are flat or missing in each epoch, (n_trials, n_channels), before there is a rule."""
     steps = np.diff(epochs, axis=1)
-    missing = ~np.isfinite(steps).all(1)
-    steps = np.where(missing[:, None], 0, steps)
+    steps = np.where(np.isfinite(steps).all(1, keepdims=True), steps, 0)
     size = np.median(np.sqrt(np.square(steps).mean(1)), 0)
-    failed = flat_channels(steps, np.maximum(size, 0.3 * np.median(size)))
-    alone = failed.mean(1) <= 0.5
-    return failed[alone].mean(0) > 0.05 if alone.any() else failed.mean(0) > 0.05
+    return flat_channels(steps, np.maximum(size, 0.3 * np.median(size)))

@@ -22,6 +22,9 @@ TOO_EARLY = "too near the start of the recording"
 CUT_SHORT = "the recording ended"
 TOO_LATE = "the trigger came too late"
 
+_ABSURD = 1e12
+"""µV. Infinities and the like would overflow the sums of squares."""
+
 
 class Buffer:
     """The latest chunks, as far back as an event may still reach."""
@@ -51,8 +54,12 @@ class Buffer:
         return any(chunk.after_gap for chunk in self._holding(start, stop)[1:])
 
     def read(self, start: int, stop: int) -> np.ndarray:
+        """The samples [start, stop), with NaN for any that is no voltage."""
         parts = [c.data[max(start - c.start, 0) : stop - c.start] for c in self._holding(start, stop)]
-        return np.concatenate(parts, dtype=np.float64)
+        data = np.concatenate(parts, dtype=np.float64)
+        if not (data.min() > -_ABSURD and data.max() < _ABSURD):
+            data[~(np.abs(data) < _ABSURD)] = np.nan
+        return data
 
     def _holding(self, start: int, stop: int) -> list[Chunk]:
         return self._chunks[bisect_right(self._starts, start) - 1 : bisect_right(self._starts, stop - 1)]
@@ -130,7 +137,6 @@ class Cutter:
             epoch.fault = GAP
         else:
             head = smooth(self.buffer.read(start, stop), start, centres[:-1], self._sfreq)
-            head[~np.isfinite(head)] = np.nan
             baseline = head[BASELINE].mean(0)
             epoch.data = np.zeros((len(TIMES), head.shape[1]), np.float32)
             epoch.data[:-1] = head - baseline
