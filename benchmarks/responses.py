@@ -14,6 +14,8 @@ PEOPLE = ("S001", "S002", "S003", "S004", "S005")
 ODDBALLS = ("auditory", "visual", "S1", "S2")
 TEN_TWENTY = "Fp1 Fp2 F7 F3 Fz F4 F8 T7 C3 Cz C4 T8 P7 P3 Pz P4 P8 O1 O2".split()  # noqa: SIM905
 VARIATIONS = ("150 ms late", "other threshold", "other sources", "19 channels")
+WEAK = 0.63
+"""The size of response at which the paper's decoder has an AUC near 0.68 instead of 0.77."""
 
 
 @dataclass
@@ -83,6 +85,16 @@ def added(person, seed, variation=None, kind="two-state", strength=1.0):
     if variation == "19 channels":
         session.raw.pick(TEN_TWENTY)
     return _from_session(session, 288, tuple(np.array([-11.0, -9.0, -7.0]) + options.get("deaf_by", 0)))
+
+
+def overlapping(person, seed):
+    """Four stimuli a second, each with a small early response, and a late one after a quarter of them."""
+    head, raw = int(person[1:]), _cue_session(person).raw.copy().crop(130, 530)
+    options = {"soa": (0.2, 0.3), "deaf_by": 2.5}
+    session = tool().make(raw, "two-state", tool().LATE_UV[person], seed, head, **options)
+    case = _from_session(session, 480)
+    case.snr_db = np.where(case.high, 0.0, np.nan)
+    return case
 
 
 def cues(person):

@@ -56,7 +56,7 @@ class ArtefactRule:
             return broken
         growth = _own_power(steps, self.sphere) / self.own
         # A fault shows on the neighbours too, but less.
-        return growth > max(_STRAYS * max(np.median(growth), 1), growth.max() / 2)
+        return growth > max(_STRAYS * max(np.sort(growth)[len(growth) // 4], 1), growth.max() / 2)
 
 
 def _own_power(steps: np.ndarray, sphere: np.ndarray) -> np.ndarray:

@@ -34,7 +34,7 @@ class Decoder:
 
     @property
     def waveform(self) -> np.ndarray:
-        """The late response to a loud sound in µV, (n_late, n_channels)."""
+        """The late response to a loud sound in µV, (n_late, n_channels). Shrinkage makes it on the small side."""
         return (self.responses[-1].driven * np.sqrt(self.noise.variance)) @ self.noise.axes.T
 
     @cached_property
