@@ -1,9 +1,9 @@
 """Limen's decoder beside four others, on the same trials: `python -m benchmarks.decoder`.
 
-d′ = √2·Φ⁻¹(AUC) on trials that came after the training trials. For added responses the AUC is between the true
-states within each level near threshold, so that the level gives nothing away. Limen runs as it does at the
-bedside, and a trial that it does not score counts as no evidence. The paper's decoder gets its best window on each
-recording, and the other peers their best setting for each row, all chosen with hindsight.
+d′ = √2·Φ⁻¹(AUC) on trials that came after the training trials. For added responses the AUC is between the
+true states within each level near threshold, so that the level gives nothing away. Limen runs as it does at
+the bedside, and a trial that it does not score counts as no evidence. The paper's decoder gets its best
+window on each recording, and the other peers their best setting for each row, all chosen with hindsight.
 """
 
 import argparse

@@ -21,7 +21,7 @@ def _cut(data, case, times):
 
 
 def _classes(case, n_levels):
-    """Training trials and their labels: the loudest levels against as many of the faintest and noise alone."""
+    """Training trials and their labels: the loudest levels against the faintest and noise alone."""
     level = np.nan_to_num(case.snr_db[: case.n_train], nan=-np.inf)
     levels = np.unique(level)
     n_levels = min(n_levels, len(levels) // 2)
@@ -82,11 +82,15 @@ def toeplitz_lda(case, start):
 
 
 def xdawn(case, start):
-    """pyRiemann's pipeline: xDAWN covariances, the tangent space and a logistic regression."""
+    """pyRiemann's pipeline: xDAWN covariances, the tangent space and a logistic regression.
+
+    It gets the first 20 principal components, since it overfits 64 channels.
+    """
     scores = {}
     for setting, epochs, chosen, label in _prepared(case, start):
-        trials = epochs.swapaxes(1, 2)
-        for n_filters in (1, 2, 4):
+        axes = np.linalg.eigh(np.cov(np.vstack(epochs[chosen]).T))[1][:, -20:]
+        trials = (epochs @ axes).swapaxes(1, 2)
+        for n_filters in (2, 4):
             covariances = XdawnCovariances(n_filters, estimator="oas", xdawn_estimator="oas")
             model = make_pipeline(covariances, TangentSpace(), LogisticRegression(max_iter=500))
             model.fit(trials[chosen], label)

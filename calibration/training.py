@@ -38,7 +38,7 @@ class HeldOut:
     score: np.ndarray
     """The log likelihood ratio, in standard deviations of noise-only trials. It ranks trials best."""
     amplitude: np.ndarray
-    """The linear estimate of the response's size, in the same units. Its mean does not depend on the noise."""
+    """The linear estimate of the response's size, likewise. Its mean does not depend on the noise."""
     error: np.ndarray
     """The standard error of `amplitude` on that trial."""
     fold: np.ndarray
@@ -91,8 +91,8 @@ def train(data: TrialSet, patient: str | None = None, held: HeldOut | None = Non
         raise AtChance(
             f"The decoder is at chance: its held-out AUC is {auc:.2f} (95% interval {interval[0]:.2f} to "
             f"{interval[1]:.2f}; p = {p:.2f} by chance alone) on {scored.sum()} trials. "
-            "Check the earphones, the triggers and the electrodes; then record more trials, with louder sounds "
-            "among them. This is no evidence that a response is absent."
+            "Check the earphones, the triggers and the electrodes; then record more trials, with louder "
+            "sounds among them. This is no evidence that a response is absent."
         )
     innovations, weights = _weighed(data)
     responses = (*held.responses, estimate_response(data.noise, innovations, weights, data.snr_db[scored]))
@@ -129,8 +129,8 @@ def reference_trials(snr_db: np.ndarray) -> np.ndarray:
 def separability(score: np.ndarray, snr_db: np.ndarray) -> tuple[float, tuple[float, float], float]:
     """The AUC of the loudest third of the sounds against noise alone, its 95% interval, and a p value.
 
-    Every pair of trials in different folds enters the AUC twice, since each helped to train the other's decoder.
-    At chance that doubles the AUC's variance, and the p value allows for it.
+    Every pair of trials in different folds enters the AUC twice, since each helped to train the other's
+    decoder. At chance that doubles the AUC's variance, and the p value allows for it.
     """
     reference = reference_trials(snr_db)
     loud = ~reference & (snr_db >= np.quantile(snr_db[~reference], 2 / 3, method="lower"))

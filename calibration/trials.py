@@ -38,7 +38,7 @@ class TrialSet:
     epochs: np.ndarray
     """µV less the baseline's mean, (n_trials, n_times, n_channels); NaN where there is no EEG."""
     muscle: np.ndarray
-    """Mean square of the full-rate first differences under the same windows, µV²: muscle, and steady mains."""
+    """Mean square of the full-rate first differences under the same windows, µV²: muscle and mains."""
     continuous: tuple[np.ndarray, ...]
     """Stretches of EEG without gaps at the rate of the epochs, each (n_samples, n_channels), µV."""
     recorded: tuple[str, ...]
@@ -206,10 +206,8 @@ class Collector:
         room = self._cutter.buffer.stop - 2 - WIDTH * sfreq / 2 - self._first_centre
         total = math.floor(room / (STEP * sfreq)) + 1
         if self._segments and total - self._n_smoothed >= least:
-            for rows in np.array_split(
-                np.arange(self._n_smoothed, total), (total - self._n_smoothed) // 1000 + 1
-            ):
-                centres = self._first_centre + STEP * sfreq * rows
+            for row in range(self._n_smoothed, total, 1000):
+                centres = self._first_centre + STEP * sfreq * np.arange(row, min(row + 1000, total))
                 start, raw = self._read(centres)
                 self._segments[-1].append(smooth(raw, start, centres, sfreq).astype(np.float32))
             self._n_smoothed = total
@@ -252,15 +250,11 @@ def _pool(collectors: Sequence[Collector], exclude: Iterable[str]) -> TrialSet:
             "Give recordings made with the same cap, or give them one at a time."
         )
     parts = [part._pick(found[shared].tolist()) for part, found in zip(parts, matches, strict=True)]
-    blocks: list[np.ndarray] = []
-    for part in parts:
-        used = max((int(block.max()) for block in blocks if len(block)), default=None)
-        clash = used is not None and len(part) and part.block.min() <= used
-        blocks.append(part.block + (used + 1 - part.block.min() if clash and used is not None else 0))
+    _refuse_copies(parts)
     pooled = TrialSet(
         replace(parts[0].montage, simulated=any(part.montage.simulated for part in parts)),
         tuple(event for part in parts for event in part.events),
-        np.concatenate(blocks),
+        _number_blocks(parts),
         np.concatenate([part.epochs for part in parts]),
         np.concatenate([part.muscle for part in parts]),
         tuple(segment for part in parts for segment in part.continuous),
@@ -268,3 +262,27 @@ def _pool(collectors: Sequence[Collector], exclude: Iterable[str]) -> TrialSet:
     )
     struck = [name for collector in collectors for name in collector._struck]
     return pooled.without([*exclude, *struck])._without_failing_channels()
+
+
+def _number_blocks(parts: Sequence[TrialSet]) -> np.ndarray:
+    """The trials' blocks, moved up where a recording's numbers would clash with an earlier one's."""
+    blocks = parts[0].block
+    for part in parts[1:]:
+        shift = max(blocks.max() + 1 - part.block.min(), 0) if len(blocks) and len(part) else 0
+        blocks = np.concatenate([blocks, part.block + shift])
+    return blocks
+
+
+def _refuse_copies(parts: Sequence[TrialSet]) -> None:
+    """A trial that is in two recordings would be scored by a decoder that has seen it."""
+    seen: dict[bytes, int] = {}
+    for number, part in enumerate(parts, 1):
+        for epoch in part.epochs[np.isfinite(part.epochs).all((1, 2))]:
+            rounded = np.round(epoch[:, :4]).astype(int)
+            if (
+                rounded.std(0).max(initial=0) > 1
+                and (first := seen.setdefault(rounded.tobytes(), number)) != number
+            ):
+                raise ValueError(
+                    f"Recordings {first} and {number} hold the same trials. Give only one of them."
+                )

@@ -71,7 +71,7 @@ def flat_channels(steps: np.ndarray, usual: np.ndarray) -> np.ndarray:
     while run < _FLAT_STEPS:
         still = still[..., run:, :] & still[..., :-run, :]
         run *= 2
-    return still.any(-2)
+    return np.asarray(still.any(-2))
 
 
 def fit_rule(epochs: np.ndarray) -> ArtefactRule:

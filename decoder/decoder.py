@@ -34,7 +34,7 @@ class Decoder:
 
     @property
     def waveform(self) -> np.ndarray:
-        """The late response to a loud sound in µV, (n_late, n_channels). Shrinkage makes it on the small side."""
+        """The late response to a loud sound in µV, (n_late, n_channels). Shrinkage makes it too small."""
         return (self.responses[-1].driven * np.sqrt(self.noise.variance)) @ self.noise.axes.T
 
     @cached_property
@@ -62,6 +62,6 @@ class Decoder:
 
 
 def trial_keys(innovations: np.ndarray) -> np.ndarray:
-    """Unit vectors that tell trials apart: the signs of the first innovations, which no artefact can dominate."""
+    """Unit vectors that tell trials apart: signs of innovations, which no artefact can dominate."""
     signs = np.sign(innovations[:, :-1].reshape(len(innovations), -1)[:, :_KEY_SIZE]).astype(np.float32)
     return signs / np.float32(np.sqrt(signs.shape[1]))

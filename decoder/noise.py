@@ -31,7 +31,7 @@ class NoiseModel:
     variance: np.ndarray
     """Of first differences along each axis, µV²."""
     transition: np.ndarray
-    """Forecasts a sphered sample from the `ORDER` before it, oldest first: (ORDER·n_components, n_components)."""
+    """Forecasts a sphered sample from those before it, oldest first: (ORDER·n_components, n_components)."""
     shock: np.ndarray
     """Covariance of that forecast's error."""
     rotation: np.ndarray
@@ -78,7 +78,7 @@ class NoiseModel:
         return (late.reshape(len(late), -1) @ self.whitener.T).reshape(late.shape)
 
     def innovations(self, epochs: np.ndarray) -> np.ndarray:
-        """What the baseline does not foretell of the late samples, whitened: (n_trials, n_late, n_components)."""
+        """What the baseline does not foretell, whitened: (n_trials, n_late, n_components)."""
         sphered = epochs @ self.sphere
         forecast = self._forecast(sphered[:, BASELINE][:, -ORDER:], len(TIMES) - BASELINE.stop)
         return self.whiten(sphered[:, LATE] - forecast[:, LATE.start - BASELINE.stop :])
@@ -111,26 +111,33 @@ def fit_noise(segments: Sequence[np.ndarray]) -> NoiseModel:
     windows = np.lib.stride_tricks.sliding_window_view(sphered, ORDER + 1, axis=1).swapaxes(2, 3)
     # Taking each window's own mean away makes the forecast blind to offsets, with no high-pass filter.
     table = (windows - windows[:, :, :-1].mean(2, keepdims=True)).reshape(-1, (ORDER + 1) * size)
-    ridge = _RIDGE * ORDER * size / len(table) * np.eye(ORDER * size)
-    weight = student_weights(np.einsum("ij,ij->i", table, table), size)
-    for _ in range(2):
-        weighted = table * np.sqrt(weight / weight.sum()).astype(np.float32)[:, None]
-        moments = (weighted.T @ weighted).astype(np.float64)
-        slopes = cho_solve(cho_factor(moments[:-size, :-size] + ridge), moments[:-size, -size:])
-        error = (table @ np.vstack([-slopes, np.eye(size)]).astype(np.float32)).astype(np.float64)
-        shock = (error * weight[:, None]).T @ error / weight.sum() + 1e-6 * np.eye(size)
-        white = error @ np.linalg.inv(cholesky(shock))
-        power = np.square(white).sum(1)
-        weight = student_weights(power, size)
+    _, _, white = _regress(table, size, np.einsum("ij,ij->i", table, table))
+    slopes, shock, white = _regress(table, size, np.square(white).sum(1))
     lags = slopes.reshape(ORDER, size, size)
     transition = (lags - lags.mean(0) + np.eye(size) / ORDER).reshape(-1, size)
-    usual = np.median(power) / size
-    evened = (white * np.sqrt(weight / usual)[:, None]).reshape(len(runs), _RUN, size)
+    power = np.square(white).sum(1)
+    usual = float(np.median(power)) / size
+    evened = (white * np.sqrt(student_weights(power, size) / usual)[:, None]).reshape(len(runs), _RUN, size)
     return NoiseModel(axes, variance, transition, shock * usual, source_rotation(evened))
 
 
+def _regress(table: np.ndarray, size: int, loudness: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Ridge regression of the last `size` columns on the rest, in which loud rows count less.
+
+    Returns the slopes, the errors' covariance and the whitened errors.
+    """
+    weight = student_weights(loudness, size)
+    weighted = table * np.sqrt(weight / weight.sum()).astype(np.float32)[:, None]
+    moments = (weighted.T @ weighted).astype(np.float64)
+    ridge = _RIDGE * ORDER * size / len(table) * np.eye(ORDER * size)
+    slopes = cho_solve(cho_factor(moments[:-size, :-size] + ridge), moments[:-size, -size:])
+    error = (table @ np.vstack([-slopes, np.eye(size)]).astype(np.float32)).astype(np.float64)
+    shock = (error * weight[:, None]).T @ error / weight.sum() + 1e-6 * np.eye(size)
+    return slopes, shock, error @ np.linalg.inv(cholesky(shock))
+
+
 def _cut_runs(segments: Sequence[np.ndarray]) -> np.ndarray:
-    """Runs with their history, (n_runs, ORDER + _RUN, n_channels), where the EEG is neither missing nor frozen."""
+    """Runs with their history, (n_runs, ORDER + _RUN, n_channels), neither missing nor frozen."""
     length = ORDER + _RUN
     runs = [
         segment[at : at + length] for segment in segments for at in range(0, len(segment) - length + 1, _RUN)

@@ -16,14 +16,18 @@ def principal_axes(steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     weights, so that artefacts do not set the axes.
     """
     distance = np.square(steps).sum(1)
-    weight = 1 / np.maximum(distance / np.median(distance[distance > 0]), 1)
-    for _ in range(3):
-        weighted = steps * np.sqrt(weight / weight.sum())[:, None]
-        variance, axes = np.linalg.eigh(weighted.T @ weighted)
-        keep = np.flatnonzero(variance > _NULL * variance[-1])[::-1][:MAX_COMPONENTS]
-        variance, axes = variance[keep], axes[:, keep]
-        weight = student_weights(np.square(steps @ axes) @ (1 / variance), len(keep))
+    axes, variance = _weighted_axes(steps, 1 / np.maximum(distance / np.median(distance[distance > 0]), 1))
+    for _ in range(2):
+        weight = student_weights(np.square(steps @ axes) @ (1 / variance), len(variance))
+        axes, variance = _weighted_axes(steps, weight)
     return axes, variance
+
+
+def _weighted_axes(steps: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    weighted = steps * np.sqrt(weight / weight.sum())[:, None]
+    variance, axes = np.linalg.eigh(weighted.T @ weighted)
+    keep = np.flatnonzero(variance > _NULL * variance[-1])[::-1][:MAX_COMPONENTS]
+    return axes[:, keep], variance[keep]
 
 
 def student_weights(distance: np.ndarray, n_components: int) -> np.ndarray:

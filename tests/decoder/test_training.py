@@ -120,6 +120,12 @@ def test_recordings_are_pooled_on_the_channels_that_they_share(later):
     np.testing.assert_array_equal(pooled.epochs[48:], collect([other.recording]).epochs[..., ::-1])
 
 
+def test_the_same_trials_twice_are_refused(later):
+    part = replace(later, events=later.events[:10])
+    with pytest.raises(ValueError, match="1 and 2 hold the same trials"):
+        collect([later.recording, part.recording])
+
+
 @given(st.lists(st.integers(1, 60), min_size=1, max_size=30).filter(lambda sizes: sum(sizes) >= 20))
 def test_folds_leave_most_trials_for_training(sizes):
     fold = make_folds(np.repeat(np.arange(len(sizes)), sizes))
