@@ -7,6 +7,7 @@ which are those of Limen's simulated patient. A recording takes 3 to 6 s.
 """
 
 import time
+from functools import lru_cache
 
 import numpy as np
 
@@ -19,13 +20,17 @@ from limen.calibration.finding import assess
 from limen.calibration.trials import collect
 
 from . import rates
-from .responses import PEOPLE, added
+from .responses import PEOPLE, added, tool
 
 KINDS = ("two-state", "graded", "graded-drifting", "graded-jitter", "early-only", "none")
 ARTEFACTS = ("blink", "twitch", "k-complex")
 STRENGTHS = {"attending": 1.0, "weaker": WEAK}
 FIRST_SEED = 1000
 """The method was developed on lower seeds."""
+
+
+# The generator works this out afresh for each recording, though it depends on the person alone.
+tool()._own_subspace = lru_cache(maxsize=1)(tool()._own_subspace)
 
 
 def recording_of(case, n_trials):
@@ -39,6 +44,7 @@ def recording_of(case, n_trials):
     return from_arrays(case.data[:stop], Montage(tuple(case.names), case.sfreq), events)
 
 
+@lru_cache(maxsize=1)
 def background(person):
     return recording_of(added(person, 0, kind="none"), 0)
 

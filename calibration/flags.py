@@ -16,8 +16,9 @@ from ..decoder.artefacts import ARTEFACT
 from .trials import TrialSet
 from .waves import WaveMatcher
 
-LARGEST_RESPONSE = 20.0
-"""µV. A wave that is surely larger is not the late auditory response."""
+LARGEST_FRONTAL, LARGEST_BEHIND = 25.0, 35.0
+"""µV. A wave that is surely larger is not the late auditory response, which may reach 25 µV behind the
+vertex. A K-complex is frontal, and 75 µV or more. An electrode whose place is unknown counts as frontal."""
 LARGEST_BLINK = 5.0
 """µV at the forehead. The same for a wave with the map of a blink."""
 MUSCLE_SHARE = 0.25
@@ -91,12 +92,13 @@ def raise_flags(data: TrialSet, responses: list[np.ndarray]) -> list[Flag]:
 
 
 def _large_wave(wave: Difference, data: TrialSet) -> Flag | None:
-    time, channel = np.unravel_index(wave.at_least.argmax(), wave.size.shape)
-    least, scalp = wave.at_least[time, channel], np.abs(wave.size[time])
-    if least <= LARGEST_RESPONSE:
-        return None
-    found = f"The sounds evoke a wave of {scalp[channel]:.0f} µV {_place(data, int(time), int(channel))}"
     forward = scalp_positions(data.montage.names)[:, 1]
+    excess = wave.at_least - np.where(forward < 0.1, LARGEST_BEHIND, LARGEST_FRONTAL)
+    time, channel = np.unravel_index(excess.argmax(), excess.shape)
+    if excess[time, channel] <= 0:
+        return None
+    least, scalp = wave.at_least[time, channel], np.abs(wave.size[time])
+    found = f"The sounds evoke a wave of {scalp[channel]:.0f} µV {_place(data, int(time), int(channel))}"
     behind = forward < 0.25
     # A blink is positive at the forehead, where a K-complex is negative. Eye movements have either sign.
     focal = forward[channel] > 0.4 and behind.any() and least > 2 * np.quantile(scalp[behind], 0.9)
