@@ -7,6 +7,7 @@ that follow, until the stamps either return to the line (the chunk was only late
 to it, so the result does not depend on how they were cut into chunks.
 """
 
+import math
 from collections import deque
 from dataclasses import dataclass
 from statistics import median
@@ -21,6 +22,8 @@ _KNOTS_FOR_LEVEL = 21
 _KNOTS_FOR_RATE = 120
 _SMALL_STEP = 0.1
 """Seconds. A smaller step may be the sender's timing, not a loss."""
+_BACKLOG = 0.3
+"""Seconds that stamps lose in `_KNOTS_TO_SETTLE` knots, beyond what a wrong slope could explain."""
 _RESET = 1.0
 _WILDEST_STAMP = 1e12
 
@@ -64,6 +67,8 @@ class Clock:
         self._last_error = 0.0
         self._knots: deque[tuple[float, float]] = deque(maxlen=_KNOTS_FOR_RATE)
         self._scatters: deque[float] = deque(maxlen=9)
+        self._falls: deque[float] = deque(maxlen=30)
+        """For each of the last lines, how far its stamps fell back from one to the next."""
         self._wander = 0.0
         """The largest step that was the sender's timing."""
         self._tolerance = 0.0
@@ -139,7 +144,9 @@ class Clock:
         errors = self._errors_of(size)
         knots = self._knots_of(errors)
         slopes = (np.diff(knots) / self._knot).tolist()
-        drift = _clear_median(slopes, _scatter_within(errors, len(knots)) / self._knot) if slopes else 0.0
+        jitter = _scatter_within(errors, len(knots)) / self._knot
+        # So few slopes tell their own spread badly, and a false rate would misplace the first trials.
+        drift = _clear_median(slopes, jitter, margin=10.0) if slopes else 0.0
         if abs(drift) < self._nominal / 4:
             self._line = Line(0, self._line.stamp, self._nominal + drift)
         errors = self._errors_of(size)
@@ -168,7 +175,9 @@ class Clock:
             if len(errors) < min(size, limit) and not final:
                 return False
             knots = self._knots_of(errors)
-            catching_up = len(errors) == size and knots[-1] < knots[-_KNOTS_TO_SETTLE] - self._tolerance
+            late = knots[-1] > 0 and not (broken or starting)
+            gain = self._tolerance if late else max(self._tolerance, _BACKLOG)
+            catching_up = len(errors) == size and knots[-1] < knots[-_KNOTS_TO_SETTLE] - gain
             if not catching_up or size >= _KNOTS_TO_CATCH_UP * self._knot:
                 break
             size *= 2
@@ -193,7 +202,10 @@ class Clock:
     def _is_gap(self, errors: np.ndarray, step: float, counted_on: bool) -> bool:
         """Whether a lasting step is a loss or a reset. If not, the line gets more room from now on."""
         sudden = np.nanmax(np.abs(np.diff(errors, prepend=self._last_error)), initial=0) > abs(step) / 2
-        if sudden and abs(step) > (_RESET if counted_on else _SMALL_STEP):
+        # With long chunks, a line holds too few of them for its scatter to show the jitter.
+        falls = np.array([*self._falls, min(_fall(errors), abs(step))])
+        jitter = math.sqrt(np.mean(falls**2)) * (5 + 40 / len(falls))
+        if sudden and abs(step) > (_RESET if counted_on else min(max(jitter, _SMALL_STEP), 2 * _SMALL_STEP)):
             return True
         # A small loss must stand clear of the jitter, and be a whole number of samples.
         scatter = max(median(self._scatters), 2.5 * float(np.median(np.abs(errors - np.median(errors)))))
@@ -201,8 +213,10 @@ class Clock:
         whole = abs(periods - round(periods)) < 0.05 + 3 * scatter / self._line.period
         # No crystal is 1% off. Such a sender is paced by software, and every delay stays in its stamps.
         steady = abs(self._line.period / self._nominal - 1) < 0.01
-        if sudden and whole and steady and not counted_on and step > max(self._tolerance, 6 * scatter):
+        clear = step > max(self._tolerance, 6 * scatter, jitter)
+        if sudden and whole and steady and clear and not counted_on:
             return True
+        self._falls.append(abs(step))
         self._wander = min(max(self._wander, abs(step)), _SMALL_STEP / 2)
         self._set_tolerance()
         return False
@@ -212,6 +226,7 @@ class Clock:
         errors = np.where(np.abs(self._errors) < _WILDEST_STAMP, self._errors, 0.0)
         scatter = np.sort(np.abs(errors))[len(errors) * 9 // 10]
         self._scatters.append(min(float(scatter), self._tolerance))
+        self._falls.append(min(_fall(errors), self._tolerance))
         for number, error in enumerate(self._knots_of(errors).tolist()):
             if abs(error) <= self._tolerance:
                 index = line.start + number * self._knot + middle
@@ -250,15 +265,21 @@ def _breaks(steps: np.ndarray) -> np.ndarray:
     return (steps > 1) | (steps < 0)
 
 
+def _fall(errors: np.ndarray) -> float:
+    """The typical size of the downward jumps in `errors`. Jitter makes them, and a loss never does."""
+    falls = np.maximum(errors[:-1] - errors[1:], 0)
+    return float(falls @ falls / (falls.sum() + 1e-9))
+
+
 def _scatter_within(errors: np.ndarray, n_parts: int) -> float:
     """How far stamps stray from their neighbours. A step in one of the parts does not count."""
     parts = np.array_split(errors, n_parts)
     return median(float(np.quantile(np.abs(part - np.median(part)), 0.9)) for part in parts)
 
 
-def _clear_median(slopes: list[float], jitter: float) -> float:
+def _clear_median(slopes: list[float], jitter: float, margin: float = 5.0) -> float:
     """The median, or 0 if noise could have produced it. A few slopes may agree by chance, so `jitter`, the
     slope that the stamps' scatter alone would make, bounds their spread from below."""
     middle = median(slopes)
     spread = max(median(abs(slope - middle) for slope in slopes), 0.3 * jitter)
-    return middle if abs(middle) > 5 * spread / len(slopes) ** 0.5 else 0.0
+    return middle if abs(middle) > margin * spread / len(slopes) ** 0.5 else 0.0

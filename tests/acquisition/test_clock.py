@@ -79,6 +79,18 @@ def test_stamps_given_on_arrival_show_no_gap(seed, chunk):
     assert np.quantile(np.abs(times - true), 0.9) < 0.005
 
 
+@pytest.mark.parametrize("jitter", [0.001, 0.005, 0.02])
+@pytest.mark.parametrize("size", [50, 250])
+def test_long_jittered_chunks_show_no_gap_and_no_false_rate(jitter, size):
+    """The first 1.5 s hold so few chunks that their jitter may pass for a rate, or for no jitter at all."""
+    true = START + np.arange(10_000) / 500
+    for seed in range(40):
+        noise = np.random.default_rng(seed).normal(0, jitter, len(true) // size)
+        times, gaps = timed(true + np.repeat(noise, size), 500)
+        assert [gap for gap in gaps if gap > 1000] == []
+        assert np.abs(times - true)[5000:].max() < 5 * jitter
+
+
 def test_steady_samples_are_not_held_back():
     clock, stamps = Clock(500), START + np.arange(5000) / 499.9
     released = [sum(count for _, count in clock.push(part)) for part in np.split(stamps, 500)]
