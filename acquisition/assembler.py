@@ -11,7 +11,7 @@ from .feed import ALERT, NO_EEG, Chunk, Event, Item, Note
 from .header import StreamHeader
 from .marker_streams import MarkerStream, Message
 from .matching import STAMP_IS_ONSET, Marker, Matcher, TrialRecord
-from .quality import amplitude_warning
+from .quality import check_unit
 from .timeline import OFFSET_PATIENCE, Place, Run, Timeline
 from .triggers import Codes, TriggerDecoder, split_marker
 from .xdf import ClockOffset, Damage, Opened, Packet, Samples
@@ -38,16 +38,15 @@ class Assembler:
         self._streams: dict[int, MarkerStream] = {}
         self.timeline = Timeline(header.sfreq)
         self._stream, self._layout, self._sfreq = stream, header.layout, header.sfreq
-        eeg, scale = header.layout.eeg, header.microvolts()[0]
+        eeg, self._stated_scale = header.layout.eeg, header.microvolts()[0]
         self._columns = slice(eeg[0], eeg[-1] + 1) if eeg[-1] - eeg[0] + 1 == len(eeg) else list(eeg)
-        self._scale = None if (scale == 1).all() else scale
+        self._scale: np.ndarray | None = None
         self._matcher = Matcher(header.sfreq, codes)
         self._listed = None if events is None else deque(events)
         self._decoders = {column: TriggerDecoder() for column in header.layout.triggers}
         self._held: deque[np.ndarray] = deque()
         self._anchors = {"counter": header.layout.counter, "marker index": header.layout.marker_index}
         self._recent: deque[tuple[int, np.ndarray]] = deque()
-        self._first_second: list[np.ndarray] | None = []
         self._foreseen = False
         self._warned_of_clock = False
 
@@ -102,8 +101,8 @@ class Assembler:
                         self._matcher.codes = entry["codes"]
 
     def _deliver(self, runs: list[Run], final: bool = False) -> list[Item]:
+        items = self._check_unit() if runs and runs[0].start == 0 else []
         chunks = [self._chunk(run) for run in runs]
-        items: list[Item] = []
         if final:
             self._interrupt_triggers()
         for number, stream in self._streams.items():
@@ -118,8 +117,6 @@ class Assembler:
             items.append(replace(event, sample=round(place.sample, 3), fault=fault))
         items += self._matcher.release(math.inf if final else self.timeline.now)
         self.timeline.forget()
-        if self._first_second is not None and chunks:
-            items += self._check_amplitude(self._first_second, chunks)
         return items + chunks
 
     def _chunk(self, run: Run) -> Chunk:
@@ -210,10 +207,9 @@ class Assembler:
         )
         return [Note(self.timeline.at_sample(message.arrival).time, ALERT, {"text": text})]
 
-    def _check_amplitude(self, gathered: list[np.ndarray], chunks: list[Chunk]) -> list[Item]:
-        gathered += [chunk.data for chunk in chunks]
-        if self.timeline.timed < self._sfreq:
-            return []
-        self._first_second = None
-        text = amplitude_warning(np.concatenate(gathered), self._sfreq)
+    def _check_unit(self) -> list[Item]:
+        """Before the first chunk, for which the clock has waited more than a second."""
+        first = np.concatenate(self._held)[:, self._columns]
+        scale, text = check_unit(first, self._stated_scale, self._sfreq)
+        self._scale = None if (scale == 1).all() else scale
         return [Note(0.0, ALERT, {"text": text})] if text else []

@@ -2,10 +2,11 @@
 
 import math
 from abc import ABC, abstractmethod
+from bisect import bisect_right
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -74,6 +75,26 @@ class Recording(ABC):
         return raw
 
 
+class Grid:
+    """The times of regular samples. `pauses` gives the seconds that are missing before some of them."""
+
+    def __init__(self, sfreq: float, n_samples: int, pauses: Mapping[int, float]) -> None:
+        self._sfreq, self._bounds = sfreq, [0, *sorted(pauses), n_samples]
+        self._missing = [0.0, *accumulate(pauses[start] for start in self._bounds[1:-1])]
+        self._times = [self.time_of(start) for start in self._bounds[:-1]]
+        self.duration = self.time_of(n_samples - 1)
+
+    def time_of(self, sample: float) -> float:
+        stretch = bisect_right(self._bounds, sample, 1, len(self._missing)) - 1
+        return sample / self._sfreq + self._missing[stretch]
+
+    def sample_at(self, time: float) -> float:
+        """NaN where there is no EEG."""
+        stretch = bisect_right(self._times, time + 1e-9, 1) - 1
+        sample = round((time - self._missing[stretch]) * self._sfreq, 3)
+        return sample if 0 <= sample <= self._bounds[stretch + 1] - 1 else math.nan
+
+
 @dataclass
 class SampledRecording(Recording):
     """A recording on a regular grid of samples, whose trials are known beforehand."""
@@ -86,9 +107,12 @@ class SampledRecording(Recording):
     notes: Sequence[Note] = ()
     breaks: Sequence[int] = ()
     """Samples that do not follow on from the one before."""
+    pauses: Mapping[int, float] = field(default_factory=dict)
+    """Breaks of known length: the seconds that are missing before a sample."""
 
     def __post_init__(self) -> None:
-        self.duration = (self.n_samples - 1) / self.montage.sfreq
+        self._grid = Grid(self.montage.sfreq, self.n_samples, self.pauses)
+        self.duration = self._grid.duration
 
     def _items(self) -> Iterator[Item]:
         sfreq = self.montage.sfreq
@@ -96,10 +120,10 @@ class SampledRecording(Recording):
         waiting = deque(sorted(timed, key=lambda pair: pair[0]))
         # Short enough that a player shows each trial near its time.
         step = max(1, min(_VALUES_A_READ // len(self.montage.names), round(10 * sfreq)))
-        breaks = {at for at in self.breaks if 0 < at < self.n_samples}
+        breaks = {at for at in (*self.breaks, *self.pauses) if 0 < at < self.n_samples}
         for start, stop in pairwise(sorted({*range(0, self.n_samples, step), *breaks, self.n_samples})):
-            while waiting and waiting[0][0] < stop / sfreq:
+            while waiting and waiting[0][0] < self._grid.time_of(stop):
                 yield waiting.popleft()[1]
-            yield Chunk(self.read(start, stop), start, start / sfreq, start in breaks)
+            yield Chunk(self.read(start, stop), start, self._grid.time_of(start), start in breaks)
         for _, item in waiting:
             yield item

@@ -52,10 +52,19 @@ class Layout:
 
 def standard_name(label: str) -> str:
     """The 10–05 spelling of a label such as `EEG FP1-Ref` or `Fc5.`; other labels are kept."""
+    return _site(label) or label.strip()
+
+
+def is_site(label: str) -> bool:
+    """Whether a label names a place of the 10–05 system."""
+    return _site(label) is not None
+
+
+def _site(label: str) -> str | None:
     decorated = _DECORATED.fullmatch(label.strip())
     site = re.fullmatch(r"([a-z]+?)(z|\d+h?)", decorated[1].lower()) if decorated else None
     if site is None or site[1] not in _SPELLINGS:
-        return label.strip()
+        return None
     name = _SPELLINGS[site[1]] + site[2]
     return _OLD_NAMES.get(name, name)
 
@@ -90,21 +99,23 @@ def lay_out(labels: Sequence[str], types: Sequence[str], sfreq: float, simulated
     def columns(kind: str) -> tuple[int, ...]:
         return tuple(column for column, found in enumerate(kinds) if found == kind)
 
-    names, named = _eeg_names([labels[column].strip() for column in columns("eeg")])
+    names, named = _eeg_names([labels[column].strip() for column in columns("eeg")], columns("eeg"))
+    others = (column for column, kind in enumerate(kinds) if kind != "eeg")
     return Layout(
         Montage(names, float(sfreq), named, simulated),
         columns("eeg"),
         columns("trigger"),
         next(iter(columns("counter")), None),
         next(iter(columns("marker index")), None),
-        tuple(label for label, kind in zip(labels, kinds, strict=True) if kind != "eeg"),
+        tuple(labels[column] or f"channel {column + 1}" for column in others),
     )
 
 
-def _eeg_names(labels: list[str]) -> tuple[tuple[str, ...], bool]:
+def _eeg_names(labels: list[str], columns: Sequence[int]) -> tuple[tuple[str, ...], bool]:
     positions = tuple(str(position + 1) for position in range(len(labels)))
     numbers = [int(found[1]) for found in map(_PLACEHOLDER.fullmatch, labels) if found]
-    only_numbered = numbers in (list(range(len(labels))), list(range(1, len(labels) + 1)))
+    counts = (range(len(labels)), columns)
+    only_numbered = numbers in [[first + place for place in count] for count in counts for first in (0, 1)]
     if only_numbered or not any(labels) or (len(labels) > 1 and len(set(labels)) == 1):
         return positions, False
     if len(numbers) == len(labels):

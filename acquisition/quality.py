@@ -88,16 +88,25 @@ def _nearest(spectra: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return squared.argmin(axis=1), np.sqrt(np.maximum(squared.min(axis=1), 0))
 
 
-def amplitude_warning(data: np.ndarray, sfreq: float) -> str | None:
-    """Why the first second of `data`, µV, (n_samples, n_channels), cannot be EEG in that unit, if so."""
+def check_unit(data: np.ndarray, scale: np.ndarray, sfreq: float) -> tuple[np.ndarray, str | None]:
+    """The factors that give µV, and a warning if the stated ones, `scale`, make the first second implausible.
+
+    `data` is (n_samples, n_channels), as stored. Volts and microvolts lie so far apart that no EEG in one can
+    pass for the other, so that mistake is mended. Any other might be a loose electrode, and is only reported.
+    """
     data = data[: int(sfreq)]
-    spread = data[:, np.isfinite(data).all(axis=0)].std(axis=0)
-    if not spread.any():
-        return None
-    typical = float(np.median(spread[spread > 0]))
+    finite = np.isfinite(data).all(axis=0)
+    spread = data[:, finite].astype(float).std(axis=0) * scale[finite]
+    # Rounding leaves a trace of spread in a constant.
+    moving = (data[1:, finite] != data[:-1, finite]).any(axis=0)
+    if not moving.any():
+        return scale, None
+    typical = float(np.median(spread[moving]))
     if PLAUSIBLE_UV[0] <= typical <= PLAUSIBLE_UV[1]:
-        return None
-    return (
-        f"The amplitude is implausible for EEG: the typical channel has an SD of {typical:.3g} µV. "
-        "Check the unit that the source declares, and that the electrodes are connected."
-    )
+        return scale, None
+    problem = f"The amplitude is implausible for EEG: the typical channel has an SD of {typical:.3g} µV."
+    if 0.5 <= typical * 1e6 <= 1000 and np.allclose(scale, 1):
+        return scale * 1e6, f"{problem} The numbers fit volts, and are read as volts."
+    if 0.5 <= typical / 1e6 <= 1000 and np.allclose(scale, 1e6):
+        return scale / 1e6, f"{problem} The numbers fit microvolts, and are read as microvolts."
+    return scale, f"{problem} Check the unit that the source declares, and that the electrodes are connected."

@@ -7,9 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from .base import Recording, SampledRecording
-from .feed import Chunk, Event, Montage
+from .feed import Event, Montage
 from .follower import Follower
-from .quality import amplitude_warning
 from .triggers import Codes
 from .xdf_files import XdfRecording
 
@@ -46,9 +45,6 @@ def open_recording(
         from .mne_files import open_mne
 
         recording = open_mne(path, table, _read_codes(codes))
-    first = next((item for item in recording.items() if isinstance(item, Chunk)), None)
-    if first is not None and (warning := amplitude_warning(first.data, recording.montage.sfreq)):
-        recording.notices += (warning,)
     for notice in recording.notices:
         log.warning("%s: %s", path.name, notice)
     return recording

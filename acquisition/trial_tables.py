@@ -18,10 +18,17 @@ log = logging.getLogger(__name__)
 _LONGEST_USUAL_INTERVAL = 20.0
 
 
-def read_events(path: Path | str, duration: float, sfreq: float) -> list[Event]:
-    """The trials of an events table, by onset, for a recording of `duration` s. Their `sample` is NaN."""
+def read_events(
+    path: Path | str, duration: float, sfreq: float, name: str = "", first_stamp: float = 0.0
+) -> list[Event]:
+    """The trials of an events table, by onset, for a recording of `duration` s. Their `sample` is NaN.
+
+    Where a column `recording` holds the file's `name`, as after a resumed session, only those rows count.
+    """
     frame = read_table(path, text=["trial_type"])
     require_columns(frame, ["onset", "trial_type", "snr_db"], path)
+    if "recording" in frame and (frame["recording"] == name).any():
+        frame = frame.loc[frame["recording"] == name]
     onsets = numbers(frame, "onset", path)
     trials = _trials(frame.drop(columns="onset"), path)
     repeated = frame.index[frame["onset"].duplicated()]
@@ -29,7 +36,7 @@ def read_events(path: Path | str, duration: float, sfreq: float) -> list[Event]:
         raise ValueError(
             f"{path}, line {repeated[0]}: an earlier row has the same onset. Give each trial one row."
         )
-    _check_seconds(np.sort(onsets), duration, sfreq, path)
+    _check_seconds(np.sort(onsets), duration, sfreq, first_stamp, path)
     events = [Event.of(trial, float(onset), math.nan) for onset, trial in zip(onsets, trials, strict=True)]
     return sorted(events, key=lambda event: event.onset)
 
@@ -57,7 +64,9 @@ def _trials(frame: pd.DataFrame, path: Path | str) -> list[dict[str, Any]]:
         if name in frame:
             numbers(frame, name, path, allow_missing=name != "block" or frame[name].isna().all())
     trials = []
-    for line, row in zip(frame.index, frame.to_dict("records"), strict=True):
+    # A trial record has a `kind` of its own.
+    rows = frame.rename(columns={"kind": "given_kind"}).to_dict("records")
+    for line, row in zip(frame.index, rows, strict=True):
         trial: dict[str, Any] = {str(name): None if pd.isna(cell) else cell for name, cell in row.items()}
         if trial["trial_type"] is None:
             raise ValueError(f"{path}, line {line}: trial_type is missing. Fill it in, or remove the row.")
@@ -78,16 +87,20 @@ def _trials(frame: pd.DataFrame, path: Path | str) -> list[dict[str, Any]]:
     return trials
 
 
-def _check_seconds(onsets: np.ndarray, duration: float, sfreq: float, path: Path | str) -> None:
+def _check_seconds(
+    onsets: np.ndarray, duration: float, sfreq: float, first_stamp: float, path: Path | str
+) -> None:
     outside = np.count_nonzero((onsets < 0) | (onsets > duration))
     if not outside:
         return
     sparse = len(onsets) > 1 and np.median(np.diff(onsets)) > _LONGEST_USUAL_INTERVAL
-    if outside < len(onsets) and not (sparse and onsets[-1] > 2 * duration):
+    stamped = onsets[0] >= first_stamp and onsets[-1] <= first_stamp + duration
+    if outside < len(onsets) and not (stamped or (sparse and onsets[-1] > 2 * duration)):
         log.warning("%s: %d of %d trials lie outside the recording.", path, outside, len(onsets))
         return
     rates = {"milliseconds": 1000.0, "samples": sfreq}
     units = [unit for unit, rate in rates.items() if sparse and onsets[-1] / rate <= duration]
+    units = [f"time stamps, which start at {first_stamp:.3f} s"] if stamped else units
     cause = f"They look like {' or '.join(units)}." if units else "Is this the recording's own table?"
     raise ValueError(
         f"{path}: the onsets run from {onsets[0]:g} to {onsets[-1]:g}, but the recording lasts "

@@ -1,7 +1,7 @@
 """Finished XDF files: which stream is the EEG, what is wrong with the file, and its replay."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,9 @@ from .header import OWN_SOURCE, StreamHeader, eeg_candidates
 from .log_only import LogAssembler, no_channels
 from .marker_streams import MarkerStream
 from .offsets import Offsets
+from .quality import check_unit
 from .triggers import Codes, marker_key, split_marker
+from .unnamed import Sorter
 from .xdf import ClockOffset, Closed, Damage, Opened, Packet, Samples
 from .xdf_reader import XdfReader
 
@@ -22,6 +24,8 @@ MAX_MARKERS = 2_000_000
 
 _APART = 60.0
 """Seconds between the markers and the EEG beyond which they cannot share a clock."""
+_SAMPLES_AT_ONCE = 2**13
+"""A file may hold a whole stream in one chunk, which must not be converted all at once."""
 
 
 @dataclass
@@ -35,8 +39,15 @@ class _Stream:
     stretches: list[list[float]] = field(default_factory=list)
     """The first and last stamp between resets."""
     offsets: Offsets = field(default_factory=Offsets)
+    first_second: list[np.ndarray] = field(default_factory=list)
+    sorter: Sorter | None = None
 
-    def add(self, stamps: np.ndarray) -> None:
+    def add(self, values: np.ndarray, stamps: np.ndarray) -> None:
+        if self.count < self.header.sfreq and self.header.holds_eeg:
+            self.first_second.append(values[: int(self.header.sfreq)].copy())
+        for at in range(0, len(values) if self.sorter else 0, _SAMPLES_AT_ONCE):
+            if self.sorter and len(self.sorter.columns):
+                self.sorter.push(values[at : at + _SAMPLES_AT_ONCE, self.sorter.columns])
         self.count += len(stamps)
         stamps = stamps[np.abs(stamps) < 1e12]
         if len(stamps) and len(self.stretches) < 1000:
@@ -72,7 +83,10 @@ class XdfRecording(Recording):
         first = next(iter(self._streams.values()), None)
         self._log_only = self._own and len(self._streams) == 1 and bool(first and first.header.log_version)
         self._eeg = first if first and self._log_only else self._choose(stream)
-        self.header = self._eeg.header
+        self.header, sorted_out = self._eeg.header, []
+        if self._eeg.sorter:
+            types, sorted_out = self._eeg.sorter.sort(self.header.types)
+            self.header = replace(self.header, types=types)
         self.montage = no_channels(self.header) if self._log_only else self.header.layout.montage
         self.other_channels = self.header.layout.others
         stretches = self._eeg.synchronised() or [(0.0, 0.0)]
@@ -84,9 +98,9 @@ class XdfRecording(Recording):
         if events is not None:
             from .trial_tables import read_events
 
-            self._events = read_events(events, self.duration, self.montage.sfreq)
+            self._events = read_events(events, self.duration, self.montage.sfreq, path.name, self._span[0])
         if not self._log_only:
-            self.notices = (*self._check_marker_clocks(), *self._notices(reader.cut_short))
+            self.notices = (*self._check_marker_clocks(), *sorted_out, *self._notices(reader.cut_short))
 
     def _items(self) -> Iterator[Item]:
         if self._log_only:
@@ -96,8 +110,7 @@ class XdfRecording(Recording):
             if not self._own:
                 assembler.foresee(self._others)
         for packet in XdfReader(self._path).packets():
-            # A file may hold a whole stream in one chunk, which must not be converted all at once.
-            if isinstance(packet, Samples) and len(packet.stamps) > (step := 2**13):
+            if isinstance(packet, Samples) and len(packet.stamps) > (step := _SAMPLES_AT_ONCE):
                 for at in range(0, len(packet.stamps), step):
                     part = slice(at, at + step)
                     yield from assembler.push(
@@ -114,7 +127,10 @@ class XdfRecording(Recording):
                 self._damage.append(packet)
                 continue
             if isinstance(packet, Opened):
-                self._streams[packet.stream] = _Stream(packet.stream, packet.header)
+                # Limen's own file keeps the channels that the live session had, which could not look ahead.
+                header, foreign = packet.header, not reader.own and packet.header.holds_eeg
+                sorter = Sorter(header.labels, header.layout.eeg) if foreign else None
+                self._streams[packet.stream] = _Stream(packet.stream, header, sorter=sorter)
             if (stream := self._streams.get(packet.stream)) is None:
                 continue
             if isinstance(packet, Closed):
@@ -122,7 +138,7 @@ class XdfRecording(Recording):
             elif isinstance(packet, ClockOffset):
                 stream.offsets.add(packet.time, packet.value)
             elif isinstance(packet, Samples):
-                stream.add(packet.stamps)
+                stream.add(packet.values, packet.stamps)
                 if not stream.header.is_markers:
                     continue
                 packet = _without_rest(packet, stream.header)
@@ -203,8 +219,17 @@ class XdfRecording(Recording):
 
     def _notices(self, cut_short: bool) -> Iterator[str]:
         eeg, recovered = self._eeg, f"{self.duration:.1f} s of EEG were recovered"
-        if assumed := self.header.microvolts()[1]:
-            yield assumed
+        stated, assumed = self.header.microvolts()
+        first_second = np.concatenate(eeg.first_second)[:, list(self.header.layout.eeg)]
+        scale, implausible = check_unit(first_second, stated, self.header.sfreq)
+        yield from filter(None, [assumed if (scale == stated).all() else None, implausible])
+        surplus = self.duration - (eeg.count - 1) / self.header.sfreq
+        if self._events is not None and abs(surplus) > 0.05:
+            yield (
+                f"The table's onsets are placed by the time stamps, which span {abs(surplus):.2f} s "
+                f"{'more' if surplus > 0 else 'less'} than the samples at their nominal rate. "
+                "Onsets that were worked out from sample numbers would be misplaced; use --codes then."
+            )
         if self._damage and not (cut_short and len(self._damage) == 1):
             first = self._damage[0]
             yield (

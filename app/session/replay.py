@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from ...acquisition.feed import Chunk, Event, Item, Note
+from ...acquisition.feed import ALERT, Chunk, Event, Item, Note
 from ...acquisition.recording import Recording, open_recording
 from ...acquisition.tables import write_table
 from ...calibration.file import Calibration
@@ -38,7 +38,7 @@ class Replay:
         self._scorer = FileScorer(name, recording.montage, calibration)
         self.history = History([self._scorer.opened])
         self.progress = Progress(f"Replay of {name}", "running", speed=speed)
-        self.duration = recording.duration
+        self.duration, self.notices = recording.duration, recording.notices
         self.interrupted = False
         self._items = recording.items()
         self._rest: Item | None = None
@@ -182,6 +182,8 @@ def _write(replay: Replay, folder: Path, given: Path | None, calibration: Calibr
     table = history_table(replay.history)
     write_table(table, folder / TRIALS)
     departures = [f"The replay was stopped after {replay.time:.0f} s."] if replay.interrupted else []
+    alerts = [entry.get("text") for entry in replay.history.entries(ALERT)]
+    departures += [notice for notice in replay.notices if notice not in alerts]
     summary = summarise(replay.history, calibration, departures)
     write_session_report(folder / REPORT, replace(summary, title=replay.progress.title))
     if table.empty:

@@ -25,9 +25,9 @@ def trial_table(trials: Sequence[ScoredTrial], notes: Iterable[Note] = ()) -> pd
     )
     results = pd.DataFrame([{name: getattr(trial, name) for name in RESULT_COLUMNS} for trial in trials])
     answered = pd.DataFrame([answers.get(trial.event.extra.get("trial", -1), {}) for trial in trials])
-    first = dict.fromkeys([*EVENT_COLUMNS, *events])
-    # An events table may be an earlier trials.tsv, whose results must not pass for this run's.
-    events = events.reindex(columns=[name for name in first if name not in RESULT_COLUMNS])
+    events = events.reindex(columns=list(dict.fromkeys([*EVENT_COLUMNS, *events])))
+    # An events table's own `score`, as in an earlier trials.tsv, must not pass for this run's.
+    events = events.rename(columns={name: f"given_{name}" for name in RESULT_COLUMNS})
     table = pd.concat([events, results.reindex(columns=RESULT_COLUMNS), answered], axis="columns")
     return table.loc[:, ~table.columns.duplicated()]
 

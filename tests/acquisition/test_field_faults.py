@@ -102,11 +102,20 @@ def test_a_missing_unit_is_named(tmp_path):
     assert "no unit; taking microvolts" in notice
 
 
-@pytest.mark.parametrize(("unit", "factor"), [("mV", 1), ("", 1e-6)])
+@pytest.mark.parametrize(("unit", "factor"), [("mV", 1), ("", 1e-3), ("", 1e6)])
 def test_a_wrong_unit_is_flagged(read, unit, factor):
     stream = eeg(3, unit=unit)
     (alert,) = read([replace(stream, values=stream.values * factor)]).alerts
     assert "implausible" in alert
+    assert "Check the unit" in alert
+
+
+@pytest.mark.parametrize(("unit", "factor"), [("", 1e-6), ("microvolts", 1e-6), ("V", 1)])
+def test_volts_and_microvolts_are_told_apart_whatever_the_label(read, unit, factor):
+    stream = eeg(3, unit=unit)
+    feed = read([replace(stream, values=stream.values * factor)])
+    np.testing.assert_allclose(feed.data, stream.values, rtol=1e-6)
+    assert "are read as" in feed.alerts[0]
 
 
 def test_other_channels_stay_out_of_the_eeg(read):

@@ -1,16 +1,18 @@
 """One recording in every form, and every public file."""
 
 import json
+import re
 from dataclasses import replace
 
+import edfio
 import mne
 import numpy as np
 import pybv
 import pytest
-from xdf_rig import START, Feed, Stream, markers, pulses, write_codes, write_foreign
+from xdf_rig import START, Feed, Stream, eeg, markers, pulses, write_codes, write_foreign
 
 from limen.acquisition.channels import match_channels, scalp_positions, standard_name
-from limen.acquisition.feed import Montage
+from limen.acquisition.feed import NO_EEG, Montage
 from limen.acquisition.header import StreamHeader
 from limen.acquisition.recording import open_recording
 from limen.app.cli.main import main
@@ -98,13 +100,89 @@ def test_edf_without_a_unit_is_in_microvolts(tmp_path, raw):
     assert "taking microvolts" in open_recording(path).notices[0]
 
 
-def test_edf_that_declares_pauses_is_refused_only_if_it_has_any(tmp_path, raw):
+@pytest.mark.parametrize("unit", [b"UV", b"uv", b"\xb5V", b"microV"])
+def test_edf_with_other_spellings_of_microvolts(tmp_path, raw, unit):
+    path = save(raw, tmp_path / "a.edf")
+    path.write_bytes(path.read_bytes().replace(b"uV      ", unit.ljust(8)))
+    assert_is(path, raw)
+    assert not any("implausible" in notice for notice in open_recording(path).notices)
+
+
+def test_edf_with_pauses_keeps_its_times(tmp_path, raw):
     path = save(raw, tmp_path / "a.edf")
     path.write_bytes(path.read_bytes().replace(b"EDF+C", b"EDF+D"))
     assert_is(path, raw)
-    path.write_bytes(path.read_bytes().replace(b"+19\x14\x14", b"+29\x14\x14"))
-    with pytest.raises(ValueError, match="discontinuous"):
-        open_recording(path)
+    # Ten seconds pass after the first ten, which moves the last two markers beyond MNE's end of the file.
+    path.write_bytes(re.sub(rb"\+1(\d(\.\d+)?[\x14\x15])", rb"+2\1", path.read_bytes()))
+    feed = Feed(open_recording(path, codes=tmp_path / "codes.tsv").items())
+    assert (feed.samples, feed.gaps, feed.chunks[1].time) == (ONSETS, [1600], 20.0)
+    assert [event.onset for event in feed.events] == pytest.approx([3, 6.25625, 23.8875, 28.75])
+    (tmp_path / "events.tsv").write_text("onset,trial_type,snr_db\n3,a,-9\n15,a,-9\n28.75,a,-9\n")
+    feed = Feed(open_recording(path, events=tmp_path / "events.tsv").items())
+    assert (feed.samples[::2], feed.faults) == ([480, 3000], [None, NO_EEG, None])
+
+
+def test_edf_with_other_rates_and_a_comment_in_latin_1(tmp_path, raw):
+    rng = np.random.default_rng(0)
+    channels = [("Snore", 640, rng.normal(size=12800)), ("Light", 1, rng.normal(size=20))]
+    channels += [(name, 160, 1e6 * row) for name, row in zip(raw.ch_names, raw.get_data(), strict=True)]
+    signals = [
+        edfio.EdfSignal(row, rate, label=name, physical_dimension="uV") for name, rate, row in channels
+    ]
+    notes = [edfio.EdfAnnotation(onset, None, "12") for onset in raw.annotations.onset]
+    path = tmp_path / "a.edf"
+    edfio.Edf(signals, annotations=[*notes, edfio.EdfAnnotation(1, None, "yeux fermes")]).write(path)
+    path.write_bytes(path.read_bytes().replace(b"fermes", b"ferm\xe9s"))
+    assert_is(path, raw)
+    assert open_recording(path).other_channels == ("Snore", "Light")
+
+
+@pytest.mark.parametrize(("kind", "factor"), [("misc", 1), ("eeg", 1e6)])
+def test_an_array_saved_without_types_or_in_microvolts(tmp_path, raw, kind, factor):
+    other = mne.io.RawArray(
+        factor * raw.get_data(), mne.create_info(raw.ch_names, 160, kind), verbose="error"
+    )
+    assert_is(save(other.set_annotations(raw.annotations), tmp_path / "a.fif"), raw)
+
+
+@pytest.mark.parametrize("suffix", [".fif", ".edf", ".xdf"])
+def test_a_trigger_and_a_counter_that_only_their_values_give_away(tmp_path, raw, suffix):
+    factor = 1 if suffix == ".xdf" else 1e-6
+    columns = [
+        factor * (np.arange(3200) % 256),
+        *raw.get_data(),
+        factor * pulses(3200, dict.fromkeys(ONSETS, 12)),
+    ]
+    info = mne.create_info([f"Ch{number}" for number in range(1, 11)], 160, "eeg")
+    path = save(mne.io.RawArray(columns, info, verbose="error"), tmp_path / f"a{suffix}")
+    recording = open_recording(path, codes=write_codes(tmp_path / "codes.tsv", "12"))
+    assert (recording.other_channels, recording.montage.named) == (("Ch1", "Ch10"), False)
+    feed = Feed(recording.items())
+    assert feed.samples == ONSETS
+    np.testing.assert_allclose(feed.data, raw.get_data().T * 1e6, atol=0.02)
+
+
+def test_unnamed_eeg_that_is_flat_or_flat_for_a_while_stays_eeg(tmp_path, raw):
+    values = np.rint(raw.get_data().T * 1e6) + 1000
+    values[:, 0], values[:2000, 1] = 0, 0
+    stream = Stream(StreamHeader("a", "Data", ("",) * 8, 160.0, "int32"), values, START + raw.times)
+    np.testing.assert_array_equal(
+        Feed(open_recording(write_foreign(tmp_path / "a.xdf", [stream])).items()).data, values
+    )
+
+
+def test_events_beside_a_gap_go_by_the_time_stamps_and_never_as_stamps(tmp_path):
+    stream = eeg(20)
+    stream = replace(stream, stamps=stream.stamps - START + 8).keep(np.arange(10_000) // 250 != 10)
+    path, table = write_foreign(tmp_path / "a.xdf", [stream]), tmp_path / "events.tsv"
+    table.write_text("onset,trial_type,snr_db\n3,a,-9\n5.2,a,-9\n18,a,-9\n")
+    recording = open_recording(path, events=table)
+    feed = Feed(recording.items())
+    assert (feed.samples[::2], feed.faults) == ([1500, 8750], [None, NO_EEG, None])
+    assert "span 0.50 s more" in recording.notices[0]
+    table.write_text("onset,trial_type,snr_db\n11,a,-9\n13.2,a,-9\n26,a,-9\n")
+    with pytest.raises(ValueError, match="look like time stamps"):
+        open_recording(path, events=table)
 
 
 def test_channels_marked_as_bad_are_struck_out(tmp_path, raw):
