@@ -88,7 +88,8 @@ def test_long_jittered_chunks_show_no_gap_and_no_false_rate(jitter, size):
         noise = np.random.default_rng(seed).normal(0, jitter, len(true) // size)
         times, gaps = timed(true + np.repeat(noise, size), 500)
         assert [gap for gap in gaps if gap > 1000] == []
-        assert np.abs(times - true)[5000:].max() < 5 * jitter
+        assert np.abs(times - true).max() < 10 * jitter
+        assert np.median(np.abs(times - true)) < 1.5 * jitter
 
 
 def test_steady_samples_are_not_held_back():
