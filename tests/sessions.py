@@ -4,6 +4,9 @@ import math
 import subprocess
 import sys
 import time
+from unittest.mock import patch
+
+import psutil
 
 from limen.app.session.updates import Action, Progress
 from limen.app.simulation.patient import Patient
@@ -47,6 +50,16 @@ def wait_until(condition, seconds=60):
     return result
 
 
+def gone(processes):
+    def running(process):
+        try:
+            return process.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    return wait_until(lambda: not any(map(running, processes)), 10)
+
+
 class Operator:
     """Watches a running session as the dashboard would."""
 
@@ -84,3 +97,74 @@ class Operator:
         self.until(lambda: "resume" in self.progress.actions)
         self.does("resume")
         self.until(lambda: self.progress.state == "running")
+
+
+class PowerCut(BaseException):
+    """Ends a session without its saving anything."""
+
+
+def attended(operator, protocol, folder, patient=None, **options):
+    """Run on the simulated clock, in step with `operator(session)`, so that no test depends on timing.
+
+    That is a generator, and each `yield` waits until what it yields holds. The session finishes when it ends.
+    """
+    from limen.app.session.session import Session
+    from limen.app.session.stepped_rig import SteppedRig
+
+    def attend(session):
+        for condition in operator(session):
+            deadline = session.rig.clock() + 3600
+            while not condition():
+                assert session.rig.clock() < deadline, session.progress
+                yield
+        do(session, "finish")
+
+    def tick(session, real_tick=Session.tick):
+        if not attendants:
+            attendants.append(attend(session))
+        session._publish()
+        next(attendants[0], None)
+        real_tick(session)
+
+    def show_window(driver):
+        wait_until(lambda: any(getattr(update, "state", "") == "finished" for update in driver.poll()), 240)
+
+    attendants = []
+    with (
+        patch.object(Session, "tick", tick),
+        patch.object(SteppedRig, "wait", lambda rig, hurry, wait=SteppedRig.wait: wait(rig, hurry=True)),
+        patch("limen.app.session.run.show_window", show_window),
+        patch("limen.app.session.admission.require_screen"),
+    ):
+        return simulated_run(protocol, folder, patient, headless=False, **options)
+
+
+def do(session, name, value=None):
+    session.actions.put(Action(name, value))
+
+
+def offers(session, action, step=None):
+    """Once all that the operator did has been seen."""
+    return lambda: (
+        session.actions.empty()
+        and action in session._shown.actions
+        and step in (None, session.progress.current)
+    )
+
+
+def after(session, seconds):
+    then = session.rig.clock() + seconds
+    return lambda: session.rig.clock() >= then
+
+
+def played(session, n_more):
+    wanted = len(session.playlist.onsets) + n_more
+    return lambda: len(session.playlist.onsets) >= wanted
+
+
+def log_of(folder, calibration=None):
+    from limen.app.session.folder import recordings_in
+    from limen.app.session.history import History
+    from limen.app.session.scoring import score_files
+
+    return History(score_files(recordings_in(folder), calibration))

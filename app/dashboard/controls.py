@@ -48,7 +48,7 @@ class Controls(QWidget):
         self._scene, self._send = scene, send
         self._offered: set[str] = set()
         self._noted_at: dict[str, float] = dict.fromkeys(NOTES, -math.inf)
-        self._finishing = Confirmation(scene)
+        self.finishing = Confirmation(scene)
         self.stop = button("Stop sound\nEsc", lambda: send(Action("stop")), role="stop")
         # The key does not go through the button: it must work whatever the window believes is going on.
         escape = QShortcut(QKeySequence("Esc"), self)
@@ -97,7 +97,7 @@ class Controls(QWidget):
         self.hide_scores.setText("Show scores\nH" if scene.scores_hidden else "Hide scores\nH")
         self.hide_scores.setEnabled(not scene.progress.hide_scores)
         self.report.setVisible(finished and bool(scene.progress.report) and not scene.progress.steps)
-        asking = self._finishing.pending and not finished
+        asking = self.finishing.pending and not finished
         self.finish.setText("Press again\nto finish" if asking else "Finish" if self._is_live else "Close")
         set_role(self.finish, "primary" if asking else "")
 
@@ -129,5 +129,5 @@ class Controls(QWidget):
         self._scene.hidden_by_operator = not self._scene.hidden_by_operator
 
     def _finish(self) -> None:
-        if not self._is_live or self._finishing.press():
+        if not self._is_live or self.finishing.press():
             self._send(Action("finish"))

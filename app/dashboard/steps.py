@@ -62,7 +62,9 @@ class Steps(QWidget):
         steps = self._scene.progress.steps
         if step and step.state == "failed":
             return "Go on anyway  (Enter)"
-        following = steps[steps.index(step) + 1 :] if step else ()
+        later = steps[steps.index(step) + 1 :] if step else ()
+        # A resumed session has done some of them.
+        following = [each for each in later if each.state in ("to do", "running")]
         return f"{following[0].title} ▸  (Enter)" if following else "Next step  (Enter)"
 
     def _next(self) -> None:

@@ -108,8 +108,11 @@ class Window(QWidget):
 
     def closeEvent(self, a0: QCloseEvent | None) -> None:
         """The window stays until the session has saved its files, unless it is closed a second time."""
-        must_wait = self.scene.progress.state != "finished" and not self._finish_sent
-        if not self._finish_sent:
+        progress = self.scene.progress
+        must_wait = progress.state != "finished" and not self._finish_sent
+        # Ending a guided session makes its finding, after which no trial can be added.
+        needs_confirming = must_wait and progress.current not in (None, "form", "report")
+        if not self._finish_sent and (not needs_confirming or self.controls.finishing.press()):
             self.send(Action("finish"))
         if (must_wait or not self._finish_sent) and a0:
             a0.ignore()

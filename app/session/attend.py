@@ -73,7 +73,10 @@ def show_window(driver: Driver) -> None:
 
 
 class Terminal:
-    """A progress bar and, in real time, a line a trial. Where there is a keyboard, Enter stops the sound."""
+    """A progress bar and, in real time, a line a trial. Where there is a keyboard, Enter stops the sound.
+
+    Resuming takes another key, so that Enter pressed in haste and often never brings the sound back.
+    """
 
     def __init__(self, driver: Driver, real_time: bool, resumes_itself: bool) -> None:
         self._driver, self._real_time, self._resumes_itself = driver, real_time, resumes_itself
@@ -84,7 +87,7 @@ class Terminal:
 
     def attend(self) -> None:
         if self._keyboard:
-            log.info("Enter stops the sound, and resumes. Ctrl-C ends the session and saves it.")
+            log.info("Enter stops the sound. Ctrl-C ends the session and saves it.")
             threading.Thread(target=self._read_keys, daemon=True).start()
         with (
             tqdm(unit="trial", disable=None, leave=False) as bar,
@@ -99,8 +102,8 @@ class Terminal:
 
     def _read_keys(self) -> None:
         # Not through sys.stdin, whose lock a waiting thread would hold at the interpreter's exit.
-        while os.read(sys.stdin.fileno(), 1024) and self._progress.state != "finished":
-            self._driver.send(Action("resume" if "resume" in self._progress.actions else "stop"))
+        while (typed := os.read(sys.stdin.fileno(), 1024)) and self._progress.state != "finished":
+            self._driver.send(Action("resume" if typed.strip().lower() == b"r" else "stop"))
 
     def _take(self, update: Update) -> None:
         match update:
@@ -124,7 +127,7 @@ class Terminal:
             log.info("%s", progress.message)
         if "resume" in progress.actions and "resume" not in before.actions:
             if self._keyboard:
-                log.info("Paused. Press Enter to resume.")
+                log.info("Paused. To resume, type r and press Enter.")
             elif not self._resumes_itself:
                 self._driver.send(Action("finish"))
 

@@ -3,8 +3,10 @@
 import json
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict, replace
 from datetime import datetime
+from pathlib import Path
 
 from ...calibration.file import Calibration
 from ...calibration.finding import Finding
@@ -13,7 +15,7 @@ from ...stimulus.schedule import hearing_block
 from ..reports.bedside import Attempt, Signature, write_bedside_report
 from ..reports.session import SessionSummary
 from . import jobs
-from .folder import CALIBRATION, FINDING, FORM, REPORT, recordings_in
+from .folder import CALIBRATION, FINDING, FORM, recordings_in, replacing
 from .form import Form
 from .level_search import LevelSearch
 from .meter import Meter
@@ -23,7 +25,7 @@ from .results import Results
 from .script import Script, in_phase
 from .session import Session
 from .signal_check import SECONDS, Verdict, check_signal
-from .updates import Step
+from .updates import Action, Step
 
 STEPS = (
     Step("form", "Form"),
@@ -42,65 +44,97 @@ class Bedside(Script):
         super().__init__(session, calibration)
         self.finding: Finding | None = None
         self._steps = {step.key: step for step in STEPS}
-        self._first_trial = 1
+        self._first_trials: dict[str, int] = {}
+        """By step, the number of the trial with which its latest try began."""
         self._form: Form | None = None
         self._signature: Signature | None = None
         self._frozen: list[float | None] | None = None
-        self._started = datetime.now().astimezone()
+        self._given = calibration is not None
+        """Whether there is a calibration from elsewhere that the calibration step has yet to try."""
+        self._started = self.setup.started
         self._store = None if self.setup.simulated else PatientStore(self.setup.patient)
         self._recall()
-        session.before_resuming = lambda: self._check_signal().remedy
+        session.before_resuming = self._check_after_pause
 
     def perform(self) -> None:
+        played_out = self._steps["passive"].state == "done" or self._steps["report"].state != "to do"
+        if played_out or (self.setup.folder / FINDING).exists():
+            return
         self._take_form()
         self._remember_attempt()
+        self._steps["signal"] = STEPS[1]
         self._guide("signal", self._start_and_check_signal)
         self._guide("hearing", self._check_hearing)
         self._guide("calibration", self._calibrate)
         if self._steps["calibration"].state == "done":
             self._guide("passive", self._listen)
+        self._mark("report", "running")
 
     def conclude(self) -> Results:
-        session, folder = self.session, self.setup.folder
-        self._mark("report", "running")
-        session.show(message="Working out the finding")
-        if len(session.history):
-            self.finding = session.work(jobs.find, recordings_in(folder))
-            self.finding.save(folder / FINDING)
-            if self.calibration and self.finding.outcome == "two-state":
-                self.adopt(replace(self.calibration, two_states_shown=True))
-            self._mark("report", "done", f"{self.finding.headline}\n\n{self.finding.explanation}")
-        else:
-            self._mark("report", "failed", "No trial was played.")
-        results = self.write()
-        session.show(state="waiting", message="")
-        while (
-            not session.unattended
-            and not session.leaving
-            and (action := session.ask("form", "sign", "finish"))
-        ):
-            if action.name == "form":
-                self._set_form(action.value)
-            elif action.name == "sign":
-                self._signature = Signature(**action.value, time=datetime.now().astimezone())
-            results = self.write()
-            session.show(signed=session.progress.signed + (action.name == "sign"))
-        return replace(results, finding=self.finding)
+        """Write the report, and again after each examination and signature until the operator leaves."""
+        session = self.session
+        if session.past.files and not self.complete and not session.playlist.onsets:
+            raise ValueError(
+                "Nothing was played, so the session has no finding yet and can be resumed again."
+            )
+        self._find()
+        n_signatures = 0
+        while True:
+            last = session.unattended or session.leaving
+            try:
+                results = self.write()
+            except OSError as error:
+                if last:
+                    raise
+                session.show(alert=f"The report could not be saved: {error}. Make room, then press Repeat.")
+                offered = ("form", "sign", "repeat")
+            else:
+                if last:
+                    return replace(results, finding=self.finding)
+                session.show(alert="", signed=n_signatures)
+                offered = ("form", "sign")
+            session.show(state="waiting", message="")
+            match None if session.leaving else session.ask(*offered):
+                case Action("form", form):
+                    self._set_form(form)
+                case Action("sign", signature):
+                    self._signature = Signature(**signature, time=datetime.now().astimezone())
+                    n_signatures += 1
 
-    def write_report(self, summary: SessionSummary) -> None:
+    def write_report(self, path: Path, summary: SessionSummary) -> None:
         assert self._form is not None
         folder, signature = self.setup.folder, self._signature
-        signed = signature and asdict(signature) | {"time": signature.time.isoformat(timespec="seconds")}
-        (folder / FORM).write_text(
-            json.dumps(self._form.to_json() | {"signature": signed}, indent=2), "utf-8"
-        )
         attempts = self._store.attempts() if self._store else []
-        earlier = [attempt for attempt in attempts if attempt.started != self._started]
-        self._remember_attempt()
+        others = [attempt for attempt in attempts if attempt.started != self._started]
         steps = list(self._steps.values())
-        write_bedside_report(
-            folder / REPORT, summary, self._form, self.finding, steps, earlier, signature, self._started
-        )
+        write_bedside_report(path, summary, self._form, self.finding, steps, others, signature, self._started)
+        self._remember_attempt()
+        if self.finding:
+            with replacing(folder / FINDING) as part:
+                self.finding.save(part)
+        signed = signature and asdict(signature) | {"time": signature.time.isoformat(timespec="seconds")}
+        with replacing(folder / FORM) as part:
+            part.write_text(json.dumps(self._form.to_json() | {"signature": signed}, indent=2), "utf-8")
+
+    def _find(self) -> None:
+        session = self.session
+        self._mark("report", "running")
+        if not len(session.history):
+            self._mark("report", "failed", "No trial was played.")
+            return
+        session.show(message="Working out the finding")
+        try:
+            self.finding = session.work(jobs.find, recordings_in(self.setup.folder))
+        except (OSError, ValueError) as error:
+            session.fault = f"The analysis failed: {error}"
+            session.depart(session.fault)
+            self._mark("report", "failed", "There is no finding.", session.fault)
+            return
+        self._mark("report", "done", f"{self.finding.headline}\n\n{self.finding.explanation}")
+        if self.calibration and self.finding.outcome == "two-state":
+            # A full disk is told of when the report is written.
+            with suppress(OSError):
+                self.adopt(replace(self.calibration, two_states_shown=True))
 
     def _take_form(self) -> None:
         session = self.session
@@ -108,8 +142,8 @@ class Bedside(Script):
             return
         if self.setup.simulated:
             session.show(form=Form(code=self.setup.patient or f"SIM-{self.setup.seed}", consent="simulated"))
-        self._mark("form", "running")
-        session.show(state="waiting")
+        self._steps["form"] = replace(self._steps["form"], state="running")
+        session.show(state="waiting", steps=tuple(self._steps.values()), current="form")
         while self._form is None:
             action = None if session.unattended else session.ask("form")
             form = action.value if action else session.progress.form
@@ -135,8 +169,8 @@ class Bedside(Script):
         """Run a step, say what it found, and repeat it for as long as the operator asks."""
         session = self.session
         while self._steps[key].state in ("to do", "running"):
-            if self._steps[key].state == "to do" and key != "signal":
-                self._first_trial = session.playlist.next_number
+            if self._steps[key].state == "to do":
+                self._first_trials[key] = session.playlist.next_number
             self._mark(key, "running")
             session.show(state="running", alert="", message="")
             verdict = step()
@@ -157,7 +191,7 @@ class Bedside(Script):
         step = self._steps[key] = replace(self._steps[key], state=state, found=found, remedy=remedy)
         self.session.show(steps=tuple(self._steps.values()), current=key)
         text = f"{step.title}: {found or 'started'}"
-        self.session.log("step", text=text, step=asdict(step), first_trial=self._first_trial)
+        self.session.log("step", text=text, step=asdict(step), first_trial=self._first_trials.get(key))
 
     def _start_and_check_signal(self) -> Verdict:
         assert self._form is not None
@@ -167,13 +201,23 @@ class Bedside(Script):
         except OSError as error:
             return Verdict("The equipment is not ready.", str(error), blocks=True)
         self.session.log("form", **self._form.to_json())
-        return self._check_signal()
+        verdict = self._check_signal()
+        reminders = self.setup.cart.reminders if self.setup.cart else ()
+        return replace(verdict, found=" ".join([verdict.found, *reminders]))
+
+    def _check_after_pause(self) -> str:
+        """An operator who went on with few channels is not held to their number again."""
+        verdict = self._check_signal()
+        return verdict.remedy if verdict.blocks or self._steps["signal"].state == "done" else ""
 
     def _check_signal(self) -> Verdict:
         session = self.session
         session.show(message=f"Checking the signal for {SECONDS:.0f} s")
         session.ask("strike", seconds=SECONDS)
-        verdict = session.work(check_signal, session.crew.recordings[-1], session.progress.struck)
+        if session.crew.flowing:
+            verdict = session.work(check_signal, session.crew.recordings[-1], session.progress.struck)
+        else:
+            verdict = Verdict("The EEG stopped during the check.", session.progress.alert, blocks=True)
         session.show(message="")
         return verdict
 
@@ -201,14 +245,17 @@ class Bedside(Script):
 
     def _calibrate(self) -> Verdict:
         session = self.session
-        if self.setup.calibration and self.threshold is not None:
-            if self.needs_check() and (problem := self.check_calibration()):
-                session.depart(problem)
-                self.calibration = None
-                session.crew.score_with(None)
-            else:
+        given, self._given = self._given and not self._n_searched, False
+        if given:
+            if not (problem := self.needs_check() and self.check_calibration()):
                 self._frozen = self.protocol.trials.block_levels(self.threshold)
                 return self._calibrated()
+            session.depart(problem)
+            # The check's trials are none of the search's.
+            self._first_trials["calibration"] = session.playlist.next_number
+            self._mark("calibration", "running")
+        if self.calibration:
+            self.discard_calibration()
         plan = LevelSearch(self, self._first_trial).run()
         if plan.problem:
             return Verdict("No threshold was found.", plan.problem)
@@ -233,14 +280,23 @@ class Bedside(Script):
         """The search counts towards the protocol's trials, since the finding pools them all."""
         session, levels = self.session, self._frozen
         assert levels is not None
-        searched = sum(t.extra.get("phase") == "calibration" for b in session.playlist.blocks for t in b)
-        n_trials = len(levels) * max(math.ceil(self.protocol.blocks - searched / len(levels)), 1)
+        n_trials = len(levels) * max(math.ceil(self.protocol.blocks - self._n_searched / len(levels)), 1)
         self.expect(n_trials - self._n_in_step)
         session.play(lambda: self.next_block(levels, "passive") if self._n_in_step < n_trials else None)
         trials = [t for t in session.history.trials if t.event.extra.get("trial", 0) >= self._first_trial]
         n_scored = sum(math.isfinite(trial.score) for trial in trials)
         found = f"{n_scored} of {len(trials)} trials were scored."
         return Verdict(found, "" if n_scored >= 0.75 * len(trials) else "Check the electrodes, and repeat.")
+
+    @property
+    def _first_trial(self) -> int:
+        """Of the step in hand."""
+        return self._first_trials[self.session.progress.current or ""]
+
+    @property
+    def _n_searched(self) -> int:
+        blocks = self.session.playlist.blocks
+        return sum(trial.extra.get("phase") == "calibration" for block in blocks for trial in block)
 
     @property
     def _n_in_step(self) -> int:
@@ -256,16 +312,23 @@ class Bedside(Script):
             self._store.add_attempt(Attempt(self._started, outcome, figures, form.sedation, crs_r, folder))
 
     def _recall(self) -> None:
-        """Take up what an earlier run logged. The signal is checked again, and a failed step repeated."""
-        past = self.session.past
+        """Take up what an earlier run logged. A failed step is repeated, unless the operator had gone on."""
+        past, saved = self.session.past, self.setup.folder / FORM
         for header in past.entries("session")[:1]:
             self._started = datetime.fromisoformat(header["started"])
         for answers in past.entries("form"):
             self._set_form(Form.from_json(answers))
+        if past.files and saved.exists():
+            answers = json.loads(saved.read_text("utf-8"))
+            self._set_form(Form.from_json({key: answers[key] for key in answers if key != "signature"}))
+        latest = None
         for entry in past.entries("step"):
-            if "step" in entry and (step := Step(**entry["step"])).key != "signal":
-                self._steps[step.key] = replace(step, state="to do") if step.state == "failed" else step
-                self._first_trial = entry["first_trial"]
+            if "step" in entry:
+                step = Step(**entry["step"])
+                self._steps[step.key], self._first_trials[step.key] = step, entry["first_trial"]
+                latest = latest if step.key == "signal" else step
+        if latest and latest.state == "failed" and not (self.setup.folder / FINDING).exists():
+            self._steps[latest.key] = replace(latest, state="to do")
         for entry in past.entries("frozen"):
             self._frozen = entry["levels"]
         for entry in past.entries("strike"):

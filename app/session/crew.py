@@ -87,12 +87,16 @@ class Crew:
             told, self.error = f"{cause}. The recording goes on in a new file.", ""
         return told
 
-    def stop(self) -> bool:
-        """Close the recording. Returns whether a scorer is left to finish it."""
+    def stop_recording(self) -> None:
+        """The scorer, if there is one, runs on to the end of the file."""
         self._rig.stop_recording()
         self._running &= {"scorer"}
         self.flowing = False
-        return self.scoring
+
+    def stop_scoring(self) -> None:
+        self._rig.stop_scorer()
+        self._running.clear()
+        self.starting.clear()
 
     def _start_recorder(self) -> None:
         self._next_recording = next_recording(self._setup.folder)

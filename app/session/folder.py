@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -37,6 +37,17 @@ def default_folder(name: str, patient: str | None = None) -> Path:
     return Path("-".join(filter(None, ["limen", name, patient, f"{datetime.now():%Y%m%d-%H%M%S}"])))
 
 
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A name to write under, so that a full disk spoils no earlier version of `path`."""
+    part = path.with_name(f"{path.name}.part")
+    try:
+        yield part
+        part.replace(path)
+    finally:
+        part.unlink(missing_ok=True)
+
+
 def next_recording(folder: Path) -> Path:
     """`recording.xdf`, and for each resumption `recording-2.xdf` and so on."""
     return next(path for path in _recording_paths(folder) if not path.exists())
@@ -47,10 +58,14 @@ def open_own(path: Path) -> XdfRecording:
     return XdfRecording(path, events=None, codes=None, stream=None)
 
 
+def recording_files(folder: Path) -> list[Path]:
+    return list(itertools.takewhile(Path.exists, _recording_paths(folder)))
+
+
 def recordings_in(folder: Path) -> list[Path]:
     """A session's recordings in order, without any that a fault left too short to open."""
     found = []
-    for path in itertools.takewhile(Path.exists, _recording_paths(folder)):
+    for path in recording_files(folder):
         with suppress(ValueError):
             open_own(path)
             found.append(path)
@@ -60,7 +75,7 @@ def recordings_in(folder: Path) -> list[Path]:
 def clear_results(folder: Path, recordings_too: bool) -> None:
     """Remove what Limen wrote here before, so that no old result stands beside new ones."""
     names = (TRIALS, REPORT, FINDING, FORM, PICTURE)
-    old = list(itertools.takewhile(Path.exists, _recording_paths(folder))) if recordings_too else []
+    old = recording_files(folder) if recordings_too else []
     for path in (*old, *(folder / name for name in names)):
         path.unlink(missing_ok=True)
 

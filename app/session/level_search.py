@@ -3,6 +3,7 @@
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import asdict, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -24,6 +25,10 @@ class LevelSearch:
 
     def run(self) -> Plan:
         """The last plan: frozen levels, or a problem."""
+        if self._n_planned:
+            # A resumed search goes on from what it has found, and not from the widest levels.
+            with suppress(OSError, ValueError):
+                self._plan = self._session.work(jobs.plan_levels, *self._so_far)
         self._session.play(self._next_block, self._refit_in_time)
         return self._plan
 
@@ -31,11 +36,13 @@ class LevelSearch:
     def _n_planned(self) -> int:
         return self._session.playlist.next_number - self._first_trial
 
+    @property
+    def _so_far(self) -> tuple[list[Path], int, float, int]:
+        return self._session.crew.recordings, self._n_planned, self._script.ceiling, self._block_size
+
     def _refit_in_time(self) -> None:
-        session = self._session
-        if self._refit is None and 0 < session.playlist.n_pending <= _REFIT_LEAD:
-            job = (session.crew.recordings, self._n_planned, self._script.ceiling, self._block_size)
-            self._refit = session.rig.submit(jobs.plan_levels, *job)
+        if self._refit is None and 0 < self._session.playlist.n_pending <= _REFIT_LEAD:
+            self._refit = self._session.rig.submit(jobs.plan_levels, *self._so_far)
 
     def _next_block(self) -> Block | None:
         """A fit that is late or has failed never holds up the sound: the last levels play once more."""

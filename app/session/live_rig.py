@@ -1,6 +1,7 @@
 """The rig of a session in real time: each part is a process of its own."""
 
 import os
+import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
@@ -19,7 +20,7 @@ from .rig import Lost, Part, Report, T
 from .setup import Setup
 
 _MOMENT = 0.02
-"""Seconds. It bounds the time from the operator's key to the command that stops the sound."""
+"""Seconds. It bounds the time from the operator's key to the session's seeing it."""
 
 
 class LiveRig:
@@ -31,7 +32,7 @@ class LiveRig:
         # Both ends stay open here, so that either process can be replaced without the other.
         self._records_out, self._records_in = CONTEXT.Pipe(duplex=False)
         self._air_out, self._air_in = CONTEXT.Pipe(duplex=False)
-        self._written = CONTEXT.Semaphore(0)
+        self._written, self._brake = CONTEXT.Semaphore(0), CONTEXT.Semaphore(0)
         self._line = wiring.PseudoTerminal() if setup.simulated and hasattr(os, "openpty") else None
         self._jobs: deque[Future] = deque()
 
@@ -48,13 +49,17 @@ class LiveRig:
             port = self._line.name if self._line else None
         else:
             port = self._setup.cart.port if self._setup.cart else None
-        self._start("stimulus", processes.run_stimulus, (self._records_in, self._air_in), self._setup, port)
+        links = (self._records_in, self._air_in, self._brake)
+        self._start("stimulus", processes.run_stimulus, links, self._setup, port)
 
     def start_scorer(self, recordings: Sequence[Path], calibration: Path | None) -> None:
         self._start("scorer", processes.run_scorer, (self._written,), list(recordings), calibration)
 
     def command(self, command: Command) -> None:
         self._send("stimulus", command)
+
+    def brake(self) -> None:
+        self._brake.release()
 
     def log(self, entry: dict[str, Any]) -> None:
         self._send("recorder", Record(self.clock(), entry))
@@ -70,6 +75,10 @@ class LiveRig:
         self._send("amplifier", mishap)
 
     def wait(self, hurry: bool) -> list[Report]:
+        if not self.children:
+            # On Windows, waiting for no pipe returns at once.
+            time.sleep(_MOMENT)
+            return []
         ready = wait([child.pipe for child in self.children.values()], _MOMENT)
         children = self.children.copy()
         return [report for part in children if children[part].pipe in ready for report in self._receive(part)]
@@ -79,9 +88,12 @@ class LiveRig:
             self._end(part)
         self._send("scorer", "closed")
 
+    def stop_scorer(self) -> None:
+        self._end("scorer", patience=0.5)
+
     def close(self) -> None:
         self.stop_recording()
-        self._end("scorer", patience=0.5)
+        self.stop_scorer()
         self._end("worker", patience=0.5)
         if self._line:
             self._line.close()

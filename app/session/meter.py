@@ -11,15 +11,15 @@ _AHEAD = 5.0
 
 
 class Meter:
-    """Without a `store`, as for a simulated patient, it counts but sets no limit."""
+    """Without a `store`, as for a simulated patient, it sets no limit."""
 
     def __init__(self, level: Level, store: PatientStore | None, volunteer: bool = False) -> None:
         self._level = level
         self._since: float | None = None
         self._paid_until = 0.0
-        self.seconds = 0.0
-        self.dose = 0.0
-        """Pa²·h."""
+        self._unsaved_seconds = self._unsaved_dose = 0.0
+        self.error = ""
+        """Why the count could not be saved. Sound that is not counted must not play."""
         self.charge_to(store, volunteer)
 
     def charge_to(self, store: PatientStore | None, volunteer: bool) -> None:
@@ -28,6 +28,7 @@ class Meter:
 
     def look_again(self) -> None:
         """Read the allowance anew; a long pause may have ended the sitting."""
+        self._save()
         store = self._store
         self.seconds_left = store.exposure().seconds_left(self._level, self._volunteer) if store else math.inf
 
@@ -63,8 +64,16 @@ class Meter:
     def _charge(self, until: float, targets: float = 0.0) -> None:
         seconds, self._paid_until = until - self._paid_until, until
         dose = self._level.dose(seconds) + targets
-        self.seconds += seconds
-        self.dose += dose
+        self._unsaved_seconds += seconds
+        self._unsaved_dose += dose
         self.seconds_left -= dose / self._level.dose(1.0) if self._volunteer else seconds
-        if self._store:
-            self._store.add_sound(seconds, dose)
+        self._save()
+
+    def _save(self) -> None:
+        try:
+            if self._store and (self._unsaved_seconds or self._unsaved_dose):
+                self._store.add_sound(self._unsaved_seconds, self._unsaved_dose)
+        except OSError as error:
+            self.error = f"The sound cannot be counted: {error}. Make room on that disk, then resume."
+        else:
+            self.error, self._unsaved_seconds, self._unsaved_dose = "", 0.0, 0.0

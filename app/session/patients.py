@@ -46,13 +46,13 @@ class PatientStore:
         return Exposure(sitting, sum(e["seconds"] for e in today), sum(e["dose"] for e in today))
 
     def add_attempt(self, attempt: "Attempt") -> None:
-        """A later entry for the same folder replaces an earlier one."""
+        """A later entry with the same start replaces an earlier one, even if the folder has moved."""
         self._append("attempts.jsonl", asdict(attempt) | {"started": attempt.started.isoformat()})
 
     def attempts(self) -> "list[Attempt]":
         from ..reports.bedside import Attempt
 
-        latest = {(entry["folder"], entry["started"]): entry for entry in self._read("attempts.jsonl")}
+        latest = {entry["started"]: entry for entry in self._read("attempts.jsonl")}
         attempts = (Attempt(**entry) for entry in latest.values())
         return [replace(each, started=datetime.fromisoformat(str(each.started))) for each in attempts]
 

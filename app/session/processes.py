@@ -21,14 +21,20 @@ from .scoring import LiveScorer
 from .setup import Setup
 
 _POLL = 0.05
+_BRAKE_POLL = 0.02
 _FIND_STREAM = 60.0
 _FADE_OUT = 0.5
 
 
 def run_stimulus(
-    session: Connection, records: Connection, air: Connection, setup: Setup, port: str | None
+    session: Connection,
+    records: Connection,
+    air: Connection,
+    brake: Semaphore,
+    setup: Setup,
+    port: str | None,
 ) -> None:
-    """Trial records go straight to the recorder, so that a stalled session loses none."""
+    """A stalled session holds up neither trial records, which go straight to the recorder, nor the brake."""
     lsl.configure()
     stimulus = Stimulus(setup, open_port(port) if port else LoopbackPort(air.send), lsl.clock, air.send)
     player = stimulus.player
@@ -40,13 +46,21 @@ def run_stimulus(
                 records.send(message)
         return messages
 
+    def braked() -> bool:
+        return sum(iter(lambda: brake.acquire(block=False), False)) > 0
+
     with closing(player):
         try:
+            # What came before this process began is the session's to remember.
+            braked()
             session.send(Ready("stimulus"))
             while True:
                 for message in step():
                     session.send(message)
-                if session.poll(player.idle_for()):
+                commanded = session.poll(min(player.idle_for(), _BRAKE_POLL))
+                if braked():
+                    player.handle(Halt(at_once=True))
+                if commanded:
                     player.handle(session.recv())
         except (EOFError, ConnectionError):
             player.handle(Halt(at_once=True))

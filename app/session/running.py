@@ -59,6 +59,9 @@ class RunningSession:
         return updates
 
     def send(self, action: Action) -> None:
+        if action.name == "stop":
+            # The session's thread may be waiting for a disk or a process, and the sound must not.
+            self.session.rig.brake()
         self.session.actions.put(action)
 
     def results(self) -> Results:

@@ -2,8 +2,10 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date
+from pathlib import Path
 
 import numpy as np
 from markupsafe import Markup
@@ -16,7 +18,7 @@ from ...stimulus.protocol import Protocol
 from ...stimulus.schedule import make_block
 from ..reports.session import SessionSummary, write_session_report
 from . import jobs
-from .folder import CALIBRATION, REPORT, TRIALS, recordings_in
+from .folder import CALIBRATION, REPORT, TRIALS, recordings_in, replacing
 from .history import History
 from .playlist import Block
 from .results import Results, history_table, summarise
@@ -46,46 +48,51 @@ class Script:
             self.session.emit(Fitted.of(self.calibration))
         try:
             self.perform()
-            self.complete = True
+            self.complete, self.session.fault = True, ""
         except Finished:
             if self.session.fault:
                 self.session.depart(f"Ended by a fault: {self.session.fault}")
-        except (OSError, ValueError) as error:
+        except Exception as error:
             self.session.depart(f"Ended by an error: {error}")
             self._close()
             if self.session.history.montage:
-                self.write()
+                # The first error is the one to tell.
+                with suppress(OSError):
+                    self.write()
             raise
         self._close()
         if not self.session.history.montage:
             raise ValueError("The session ended before anything was recorded.")
-        return self.conclude()
+        try:
+            return self.conclude()
+        except OSError as error:
+            again = f"the same command with -o {self.setup.folder} --resume"
+            raise OSError(
+                f"The results could not be saved: {error}. The recording is safe. Mend the cause, "
+                f"and run {again if self.setup.protocol else '`limen replay`'}."
+            ) from error
 
     def perform(self) -> None:
         session, protocol = self.session, self.protocol
+        done = {block[0].block for block in session.playlist.blocks}
+        to_play = [number for number in protocol.block_numbers if number not in done]
+        if not to_play and not session.playlist.n_pending:
+            return
         session.get_ready()
         if self.needs_check() and (problem := self.check_calibration()):
             raise ValueError(problem)
-        done = {block[0].block for block in session.playlist.blocks}
-        to_play = [number for number in protocol.block_numbers if number not in done]
         self.expect(sum(len(self.block(number)) for number in to_play))
         numbers = iter(to_play)
         session.play(lambda: None if (number := next(numbers, None)) is None else self.block(number))
 
     def conclude(self) -> Results:
         """After the recording is closed."""
-        protocol = self.setup.protocol
-        if (
-            protocol
-            and protocol.kind in ("calibration", "experiment")
-            and self.setup.eeg
-            and not self.calibration
-        ):
+        if self.setup.can_calibrate and not self.calibration:
             try:
                 self._calibrate_on_itself()
-            except AtChance as error:
+            except (OSError, ValueError) as error:
                 self.session.depart(f"No calibration was made. {error}")
-                if protocol.kind == "calibration" and self.complete:
+                if not isinstance(error, AtChance) or (self.protocol.kind == "calibration" and self.complete):
                     self.write()
                     raise
                 log.warning("No calibration was made. %s", error)
@@ -158,21 +165,29 @@ class Script:
         return ""
 
     def adopt(self, calibration: Calibration) -> None:
-        self.calibration = calibration
         calibration.save(self.setup.folder / CALIBRATION)
+        self.calibration = calibration
         self.session.emit(Fitted.of(calibration))
+
+    def discard_calibration(self) -> None:
+        """Neither the scorer nor a replay may go on using one that is being replaced."""
+        self.calibration = None
+        self.session.crew.score_with(None)
+        (self.setup.folder / CALIBRATION).unlink()
 
     def write(self) -> Results:
         folder, history = self.setup.folder, self.session.history
         table = history_table(history)
-        write_table(table, folder / TRIALS)
-        summary = summarise(history, self.calibration, self.session.departures)
-        self.write_report(replace(summary, sections=self.sections()))
+        with replacing(folder / TRIALS) as path:
+            write_table(table, path)
+        summary = summarise(history, self.calibration, self.session.log.unrecorded_departures)
+        with replacing(folder / REPORT) as path:
+            self.write_report(path, replace(summary, sections=self.sections()))
         self.session.show(report=str(folder / REPORT))
         return Results(folder, table, self.calibration)
 
-    def write_report(self, summary: SessionSummary) -> None:
-        write_session_report(self.setup.folder / REPORT, summary)
+    def write_report(self, path: Path, summary: SessionSummary) -> None:
+        write_session_report(path, summary)
 
     def _close(self) -> None:
         session = self.session

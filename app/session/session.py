@@ -16,6 +16,7 @@ from ...stimulus.messages import Halt, Play, Record, Silent, Sounding, Spoil
 from .crew import Crew
 from .history import Closed, History, Opened
 from .intake import Following, Intake
+from .journal import Journal
 from .meter import Meter
 from .patients import PatientStore
 from .playlist import Block, Playlist, block_entry
@@ -27,6 +28,8 @@ _SPOILERS = ("alarm", "care", "roused", "talking")
 """Notes of things that mask the sound or move the patient."""
 _NO_EEG = "No EEG has arrived for 2 s. Check the amplifier, its battery and its LSL connector."
 _UNATTENDED_TRIES = 5
+_LONGEST_FADE = 10.0
+"""Seconds after which a stimulus that has not fallen silent counts as hung."""
 
 
 class Finished(Exception):
@@ -40,11 +43,11 @@ class Session:
         """`past` is what an earlier run of this session recorded; it is empty unless that is resumed."""
         self.setup, self.rig, self.emit, self.past = setup, rig, emit, past
         self.crew = Crew(setup, rig)
+        self.log = Journal(rig, self.crew)
         self.intake = Intake(emit)
         self.playlist = Playlist.recalled(past)
-        self.meter = Meter(
-            setup.level, PatientStore(setup.patient) if self._limited else None, setup.volunteer
-        )
+        limited = setup.audible and not setup.simulated
+        self.meter = Meter(setup.level, PatientStore(setup.patient) if limited else None, setup.volunteer)
         self.progress = Progress(setup.title, "starting", sound=setup.sound, patient=setup.patient or "")
         self.max_trials = setup.max_trials
         self.actions: SimpleQueue[Action] = SimpleQueue()
@@ -52,13 +55,13 @@ class Session:
         """Called with each new trial, in the session's own thread. They must be quick."""
         self.before_resuming: Callable[[], str] = lambda: ""
         """A check after a pause; it returns what is wrong, if anything."""
-        self.departures: list[str] = []
-        """Those that came when there was no recording to log them in."""
         self.leaving = False
         """Whether the operator has asked to finish."""
         self.fault = ""
         """What has paused the session, until it is resumed."""
-        self._playing = self._paused = self._sounding = self._ending = False
+        self._paused = False
+        """Set by a stop, a pause or a fault, even between blocks. Only the operator's answer clears it."""
+        self._playing = self._sounding = self._ending = False
         self._offered: frozenset[str] = frozenset()
         self._answer: Action | None = None
         self._n_faults = 0
@@ -69,23 +72,13 @@ class Session:
         return self.intake.history
 
     @property
-    def _limited(self) -> bool:
-        return self.setup.audible and not self.setup.simulated
-
-    @property
     def unattended(self) -> bool:
         """A simulated session without a window asks no questions."""
         return self.setup.headless and self.setup.simulated is not None
 
-    def log(self, kind: str, **fields: Any) -> None:
-        self.rig.log({"kind": kind} | fields)
-
     def depart(self, text: str) -> None:
         """Note, for the report, a way in which the session has differed from its protocol."""
-        if self.crew.recording:
-            self.log("departure", text=text)
-        else:
-            self.departures.append(text)
+        self.log("departure", text=text)
 
     def show(self, **changes: Any) -> None:
         self.progress = replace(self.progress, **changes)
@@ -99,8 +92,8 @@ class Session:
         if not self.actions.empty():
             self._obey(self.actions.get())
         self.meter.step(self.rig.clock())
-        if self._sounding and self.meter.refusal and not self._ending:
-            self._end_early(self.meter.refusal)
+        if self._sounding and not self._ending:
+            self._heed_meter()
 
     def tick_until(self, done: Callable[[], object], seconds: float = math.inf) -> bool:
         deadline = self.rig.clock() + seconds
@@ -146,12 +139,10 @@ class Session:
 
         The next block is asked for as the last trial of the one before begins, so that it joins on.
         """
-        self.meter.look_again()
-        if self.meter.refusal:
-            self._end_early(self.meter.refusal)
         self._playing, more = True, True
-        self._go_on()
-        while more or self._sounding or self.playlist.n_pending:
+        if not self._paused:
+            self._go_on()
+        while more or self.playlist.n_pending or (self._sounding and not self._paused):
             if self._paused:
                 self._sit_out_pause()
             elif more and not self.playlist.n_pending:
@@ -159,22 +150,24 @@ class Session:
             else:
                 self.tick()
                 meanwhile()
-        self._playing, self._paused, self.fault = False, False, ""
+        self._await_silence()
+        self._playing = False
         self.show(state="running")
         self._await_scores()
 
     def stop_recording(self) -> None:
         """Fade out, let the last trial be scored, and close the recording. Nothing interrupts this."""
-        self._ending, self._playing, self._paused = True, False, False
+        self._ending, self._playing = True, False
         self.show(state="running", message="Saving")
         if self._sounding:
             self.rig.command(Halt())
-            self.tick_until(lambda: not self._sounding, 3.0)
+        self._await_silence()
         self._await_scores()
         self.meter.stop(self.rig.clock())
         self.log("end")
-        if self.crew.stop():
-            self.tick_until(lambda: self.history.complete or not self.crew.scoring)
+        self.crew.stop_recording()
+        self.tick_until(lambda: self.history.complete or not self.crew.scoring, 30.0)
+        self.crew.stop_scoring()
 
     def finish(self, message: str) -> None:
         self.show(state="finished", message=message)
@@ -182,7 +175,7 @@ class Session:
 
     def _queue(self, block: Block | None) -> bool:
         if block and self.max_trials is not None:
-            block = block[: self.max_trials - self.playlist.n_planned]
+            block = block[: max(self.max_trials - self.playlist.n_planned, 0)]
         if block:
             self.playlist.add(block)
             self.log("block", **block_entry(block))
@@ -193,14 +186,19 @@ class Session:
         self._sounding = True
         self.rig.command(Play(block))
 
+    def _await_silence(self) -> None:
+        if not self.tick_until(lambda: not self._sounding, _LONGEST_FADE):
+            self._lose(Lost("stimulus", "the stimulus process does not answer"))
+
     def _await_scores(self) -> None:
         last = max(self.playlist.onsets, default=0)
         self.tick_until(lambda: self.intake.last_trial >= last or not self.crew.flowing, 3.0)
 
     def _go_on(self, check: Callable[[], str] = lambda: "") -> None:
         """Play the pending trials if all is well, and otherwise stay paused and say why."""
-        self._paused, self.fault = False, ""
         self.show(state="running", alert="")
+        self.meter.look_again()
+        self._heed_meter()
         try:
             self.get_ready()
         except OSError as error:
@@ -213,34 +211,39 @@ class Session:
                 self._send(block)
 
     def _sit_out_pause(self) -> None:
-        self.tick_until(lambda: not self._sounding)
+        self.show(state="paused")
+        self._await_silence()
         if self.unattended and self.fault:
             self._n_faults += 1
             if self._n_faults > _UNATTENDED_TRIES:
                 raise OSError(self.fault)
+            self._paused, self.fault = False, ""
         else:
             self.ask("resume")
         self.log("resume")
-        self.meter.look_again()
         self._go_on(self.before_resuming)
 
     def _pause(self, fault: str = "", at_once: bool = False) -> None:
         """The sound never comes back by itself while a person is listening."""
-        if self._sounding:
-            self.rig.command(Halt(at_once))
+        # Whatever the session believes: the player's word that it is silent may have crossed a `Play`.
+        self.rig.command(Halt(at_once))
         if fault and fault != self.progress.alert:
             self.show(alert=fault)
             self.log("alert", text=fault)
         if self._playing:
             if not self._paused:
                 self.log("stop" if at_once else "pause")
-            self._paused, self.fault = True, fault or self.fault
             self.show(state="paused")
+        if self._playing or not fault:
+            self._paused, self.fault = True, fault or self.fault
 
-    def _end_early(self, reason: str) -> None:
-        self.depart(reason)
-        self.show(alert=reason)
-        raise Finished
+    def _heed_meter(self) -> None:
+        if reason := self.meter.refusal:
+            self.depart(reason)
+            self.show(alert=reason)
+            raise Finished
+        if self.meter.error and not self._paused:
+            self._pause(self.meter.error)
 
     def _obey(self, action: Action) -> None:
         match action.name:
@@ -259,6 +262,8 @@ class Session:
                 self.log("strike", names=sorted(action.value))
             case name if name in self._offered:
                 self._answer = action
+                if not self._ending:
+                    self._paused, self.fault = False, ""
 
     def _take(self, report: Report) -> None:
         match report:
@@ -267,7 +272,8 @@ class Session:
                 self.playlist.sounded(trial.number, onset)
                 if problem := self.intake.expect_trial():
                     self._pause(problem)
-            case Record():
+            case Record(entry=entry):
+                self._sounding |= entry["kind"] == "sound on"
                 self.meter.notice(report)
             case Silent(error=error):
                 self._sounding = False
@@ -276,7 +282,7 @@ class Session:
             case Ready(part):
                 self.crew.ready(part)
                 if part == "recorder":
-                    self._log_header()
+                    self.log.begin_file(self.setup.header(), self.progress.struck)
             case Lost():
                 self._lose(report)
             case Flow(flowing):
@@ -305,12 +311,6 @@ class Session:
         else:
             self._pause(self.crew.lose(lost))
 
-    def _log_header(self) -> None:
-        """Each file says by itself what it holds."""
-        self.log("session", **self.setup.header())
-        if self.progress.struck:
-            self.log("strike", names=sorted(self.progress.struck))
-
     def _publish(self) -> None:
         progress, actions = self.progress, set(self._offered)
         if progress.state != "finished":
@@ -319,6 +319,8 @@ class Session:
             actions.add("note")
         if self._playing and not self._paused:
             actions |= {"pause", "stop"}
+        elif self.setup.protocol and progress.state == "starting":
+            actions.add("stop")
         left = None
         if progress.planned is not None and not self._ending:
             to_play = progress.planned - self.playlist.n_planned + self.playlist.n_pending

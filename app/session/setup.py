@@ -1,6 +1,6 @@
 """All that is settled before a session starts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -34,6 +34,7 @@ class Setup:
     hosts: tuple[str, ...] = ()
     codes: Path | None = None
     publish: bool = False
+    started: datetime = field(default_factory=lambda: datetime.now().astimezone().replace(microsecond=0))
 
     @property
     def title(self) -> str:
@@ -53,6 +54,11 @@ class Setup:
         return sum(self.protocol.trials.interval) / 2
 
     @property
+    def can_calibrate(self) -> bool:
+        """Whether a session that is given no calibration ends by fitting one to its own trials."""
+        return self.protocol is not None and self.protocol.kind in ("calibration", "experiment") and self.eeg
+
+    @property
     def audible(self) -> bool:
         return self.cart is not None and self.cart.device is not None
 
@@ -65,15 +71,17 @@ class Setup:
 
     def header(self) -> dict[str, Any]:
         """The first entry of the session's log."""
-        protocol, simulated = self.protocol, self.simulated
+        protocol, simulated, chain = self.protocol, self.simulated, self.cart and self.cart.chain
         return {
             "limen": version("limen"),
-            "started": datetime.now().astimezone().isoformat(timespec="seconds"),
+            "started": self.started.isoformat(),
             "title": self.title,
             "patient": self.patient,
             "volunteer": self.volunteer,
             "seed": self.seed,
             "sound": self.sound,
+            "chain": chain and chain.model_dump(mode="json"),
+            "calibrated": self.calibration is not None,
             "protocol": protocol and protocol.model_dump(mode="json"),
             "fingerprint": protocol and protocol.fingerprint(),
             "simulated": simulated and {"kind": simulated.kind, "threshold": simulated.listener().threshold},

@@ -49,7 +49,7 @@ def check_signal(path: Path, struck: Collection[str]) -> Verdict:
     if n_good < FEWEST_CHANNELS:
         return Verdict(
             " ".join(found),
-            f"A finding needs {FEWEST_CHANNELS} good channels, and {n_good} are good. "
+            f"With fewer than {FEWEST_CHANNELS} good channels there may be no finding. "
             "Check the ground and the reference, add gel, and try again.",
         )
     if n_good < ENOUGH_CHANNELS:

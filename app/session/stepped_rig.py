@@ -53,6 +53,9 @@ class SteppedRig:
         if self._stimulus:
             self._stimulus.player.handle(command)
 
+    def brake(self) -> None:
+        """No sound plays while the session is held up, since the clock then stands still."""
+
     def log(self, entry: dict[str, Any]) -> None:
         if self._tape:
             self._tape.log(self._now, entry)
@@ -93,6 +96,9 @@ class SteppedRig:
             tape.recorder.close()
         if scorer:
             self._reports += scorer.finish()
+
+    def stop_scorer(self) -> None:
+        self._scorer = None
 
     def close(self) -> None:
         self.stop_recording()

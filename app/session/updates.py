@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol
 from ...acquisition.feed import Chunk, Event, Montage, Note
 from ...decoder.trial import ScoredTrial
 from ...models.states import States
-from .form import Form
 
 if TYPE_CHECKING:
     from ...calibration.file import Calibration
+    from .form import Form
 
 NOTES = ("eyes open", "eyes closed", "roused", "bolus", "care", "alarm", "talking")
 
@@ -78,7 +78,7 @@ class Progress:
     """The operator must stay blind, as in neurofeedback with a sham arm."""
     patient: str = ""
     """The study code, where the command line has fixed it."""
-    form: Form | None = None
+    form: "Form | None" = None
     signed: int = 0
     """How often the report has been written with a new signature."""
     report: str | None = None

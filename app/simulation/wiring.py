@@ -50,9 +50,10 @@ def serve(session: Connection, air: Connection, line: Connection | None, patient
     inputs = [session, air] if line is None else [session, air, line]
     due = lsl.clock()
     while True:
-        for ready in wait(inputs, max(due - lsl.clock(), 0)):
-            assert isinstance(ready, Connection)
-            amplifier.receive(os.read(ready.fileno(), 64) if ready is line else ready.recv())
+        ready = wait(inputs, max(due - lsl.clock(), 0))
+        for pipe in inputs:
+            if pipe in ready:
+                amplifier.receive(os.read(pipe.fileno(), 64) if pipe is line else pipe.recv())
         if lsl.clock() >= due:
             due = lsl.clock() + CHUNK_SECONDS
             samples, stamps = amplifier.pull()

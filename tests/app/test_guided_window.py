@@ -144,3 +144,12 @@ def test_the_result_waits_for_the_examination_and_the_report_is_signed(desk):
     desk.touch(page.examination.choices["FOUR", "eye"].buttons[4])
     desk.window.close()
     assert [action.name for action in desk.sent[-2:]] == ["form", "finish"]
+
+
+def test_one_touch_on_the_windows_cross_does_not_end_the_morning(desk):
+    desk.show(MONTAGE, at("passive", {"pause", "finish"}, "running"))
+    desk.window.close()
+    desk.show()
+    assert desk.sent == [] and "Press again" in desk.window.controls.finish.text()
+    desk.window.close()
+    assert desk.sent == [Action("finish")]

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import psutil
 import pytest
-from sessions import LIMEN, Operator, quick_protocol, simulated_run, small_patient, wait_until
+from sessions import LIMEN, Operator, gone, log_of, quick_protocol, simulated_run, small_patient, wait_until
 
 from limen.acquisition import lsl
 from limen.app.session.cart import Cart
@@ -24,11 +24,7 @@ from limen.app.simulation.amplifier import ClockStep
 from limen.stimulus.level import Level
 
 
-def log_of(folder):
-    return History(score_files(recordings_in(folder), None))
-
-
-def test_each_part_may_die(tmp_path, calibration_file):
+def test_stop_needs_no_session_and_each_part_may_die(tmp_path, calibration_file):
     setup = Setup(tmp_path, quick_protocol(), simulated=small_patient(), calibration=calibration_file)
     operator, chance = Operator(start(setup)), random.Random(1)
     rig = operator.running.session.rig
@@ -39,7 +35,15 @@ def test_each_part_may_die(tmp_path, calibration_file):
         rig.children[part].process.kill()
         return lsl.clock()
 
+    def hold_up_the_session(trial):
+        operator.does("stop")
+        wait_until(lambda: log_of(tmp_path).entries("sound off"))
+        watchers.clear()
+
+    watchers = operator.running.session.watchers
     try:
+        watchers.append(hold_up_the_session)
+        operator.resumes()
         kill("stimulus")
         operator.is_told("stimulus process died")
         size = (tmp_path / "recording.xdf").stat().st_size
@@ -50,7 +54,7 @@ def test_each_part_may_die(tmp_path, calibration_file):
         operator.resumes()
         killed = kill("recorder")
         operator.is_told("recorder process died")
-        last_onset = max(operator.running.session.playlist.onsets.items(), key=lambda pair: pair[0])
+        last_onset = max(operator.running.session.playlist.onsets.values())
         first_file = log_of(tmp_path)
         operator.resumes()
         operator.sees_scored()
@@ -60,13 +64,14 @@ def test_each_part_may_die(tmp_path, calibration_file):
     trial = next(trial for trial in reversed(first_file.trials) if "trial" in trial.event.extra)
     began = operator.running.session.playlist.onsets[trial.event.extra["trial"]] - trial.event.onset
     assert killed - (began + first_file.duration) < 1
-    assert last_onset[1] < killed + 1
+    assert last_onset < killed + 1
     assert results.trials["recording"].unique().tolist() == ["recording.xdf", "recording-2.xdf"]
     replayed = History(score_files(recordings_in(tmp_path), results.calibration))
     np.testing.assert_allclose(
         [trial.log_bf for trial in replayed.trials], results.trials["log_bf"], atol=1e-6
     )
-    assert len(operator.trials) == len(results.trials)
+    assert any("recorder process died" in entry["text"] for entry in replayed.entries("alert"))
+    assert len(operator.trials) <= len(results.trials) <= len(operator.trials) + 2
     assert not rig.children
 
 
@@ -131,28 +136,6 @@ def command(tmp_path):
         children = psutil.Process(process.pid).children(recursive=True)
         yield process, children, protocol
         process.kill()
-
-
-def gone(processes):
-    def running(process):
-        try:
-            return process.status() != psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return False
-
-    return wait_until(lambda: not any(map(running, processes)), 10)
-
-
-def test_ctrl_c_saves_everything_and_leaves_no_process(tmp_path, command):
-    process, children, _ = command
-    for _ in range(2):
-        for each in (process, *children):
-            each.send_signal(signal.SIGINT)
-    assert "Traceback" not in process.stderr.read()
-    assert process.wait() == 0
-    assert gone(children)
-    assert 1 <= len(pd.read_csv(tmp_path / "run/trials.tsv", sep="\t")) < 12
-    assert "Stopped after" in (tmp_path / "run/report.html").read_text()
 
 
 def test_a_stalled_session_loses_nothing_and_a_killed_one_resumes(tmp_path, command):

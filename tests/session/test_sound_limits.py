@@ -1,12 +1,9 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sessions import Operator, quick_protocol, small_patient
 
 from limen.app.session.meter import Meter
 from limen.app.session.patients import PatientStore
-from limen.app.session.run import start
-from limen.app.session.setup import Setup
 from limen.stimulus.level import DAILY_DOSE, Level
 from limen.stimulus.messages import Record
 
@@ -70,17 +67,3 @@ def test_no_code_leads_out_of_the_patients_folder(code):
     except ValueError:
         return
     assert folder.resolve().parent == PatientStore("P-1").folder.parent
-
-
-def test_the_session_ends_at_the_limit(tmp_path, calibration_file):
-    store = PatientStore("P-1")
-    store.add_sound(3570, 0)
-    setup = Setup(
-        tmp_path, quick_protocol(), simulated=small_patient(), calibration=calibration_file, speed=20
-    )
-    operator = Operator(start(setup))
-    operator.running.session.meter.charge_to(store, volunteer=False)
-    operator.until(lambda: operator.progress.state == "finished")
-    assert 5 < len(operator.running.results().trials) < 30
-    assert 3590 < store.exposure().sitting_seconds <= 3600
-    assert "limit of sound is reached" in (tmp_path / "report.html").read_text()

@@ -1,0 +1,208 @@
+"""The guided session, on the simulated clock."""
+
+import errno
+import json
+from dataclasses import replace
+from datetime import timedelta
+from itertools import groupby
+from unittest.mock import patch
+
+import numpy as np
+import pytest
+from sessions import (
+    PowerCut,
+    after,
+    attended,
+    do,
+    log_of,
+    offers,
+    played,
+    quick_protocol,
+    simulated_run,
+    small_patient,
+)
+
+from limen.app.session.bedside import Bedside
+from limen.app.session.patients import PatientStore
+from limen.app.session.replay import replay
+from limen.app.session.signal_check import Verdict
+from limen.app.simulation.amplifier import Outage
+from limen.calibration.file import Calibration
+
+SIGNATURE = {"by": "S-12", "reading": "Slow background."}
+
+
+def bedside(blocks=9, sounds=40, noise=20):
+    hearing = {"sounds": sounds, "noise": noise, "interval": [1.3, 1.4]}
+    return quick_protocol("bedside", blocks=blocks, hearing=hearing)
+
+
+def goes_through(session, *steps):
+    for step in steps:
+        if step == "form":
+            yield offers(session, "form")
+            do(session, "form", session.progress.form)
+        else:
+            yield offers(session, "next", step)
+            do(session, "next")
+
+
+def phases(table):
+    return [(phase, len(list(run))) for phase, run in groupby(table["phase"])]
+
+
+def test_it_finds_a_threshold_far_from_the_papers_and_two_states(tmp_path):
+    results = simulated_run(bedside(), tmp_path / "run", small_patient(threshold=-15.0), code="P-1")
+    table = results.trials
+    assert table["phase"].unique().tolist() == ["hearing", "calibration", "passive"]
+    assert results.calibration.states.threshold == pytest.approx(-15, abs=1)
+    assert table[table["phase"] == "passive"]["snr_db"].median() == pytest.approx(-15, abs=1)
+    assert json.loads((tmp_path / "run/finding.json").read_text())["outcome"] == "two-state"
+    replayed = replay(tmp_path / "run/recording.xdf", tmp_path / "replay")
+    np.testing.assert_allclose(replayed.trials["log_bf"], table["log_bf"], atol=1e-6)
+
+
+def test_it_never_passes_the_ceiling_for_a_deaf_patient(tmp_path):
+    protocol = bedside(blocks=6)
+    results = simulated_run(protocol, tmp_path, small_patient(threshold=25.0))
+    assert results.trials["snr_db"].max() + protocol.sound.noise_db <= 75
+    assert results.calibration is None
+    assert results.finding.outcome == "no-response"
+
+
+def test_a_power_cut_in_every_step(tmp_path):
+    """The hearing check fails and is accepted; no later start may go back to it."""
+
+    def in_hearing(session):
+        yield from goes_through(session, "form", "signal")
+        yield played(session, 5)
+        raise PowerCut
+
+    def gives_up_at_once(session):
+        yield offers(session, "next", "signal")
+
+    def in_search(session):
+        yield from goes_through(session, "signal", "hearing")
+        yield played(session, 73)
+        raise PowerCut
+
+    def in_passive(session):
+        yield from goes_through(session, "signal", "calibration")
+        yield played(session, 5)
+        raise PowerCut
+
+    def before_report(session):
+        yield from goes_through(session, "signal")
+        yield offers(session, "next", "passive")
+        raise PowerCut
+
+    def signs(session):
+        yield offers(session, "sign")
+        do(session, "sign", SIGNATURE)
+        yield lambda: session.progress.signed
+
+    def with_store(script, recall=Bedside._recall):
+        script._store = PatientStore("P-1")
+        recall(script)
+
+    def fail(script, check=Bedside._check_hearing):
+        check(script)
+        return Verdict("No response.", "Repeat.")
+
+    def morning(operator):
+        resume = operator is not in_hearing
+        return attended(operator, bedside(7, 8, 4), tmp_path, code="P-1", resume=resume)
+
+    with patch.object(Bedside, "_recall", with_store), patch.object(Bedside, "_check_hearing", fail):
+        for operator in (in_hearing, gives_up_at_once, in_search, in_passive, before_report):
+            with pytest.raises(ValueError if operator is gives_up_at_once else PowerCut):
+                morning(operator)
+        table = morning(signs).trials
+        with pytest.raises(ValueError, match="is signed"):
+            morning(signs)
+
+    table = table.dropna(subset="trial").drop_duplicates("trial")
+    assert table["trial"].tolist() == list(range(1, len(table) + 1))
+    assert phases(table) == [("hearing", 12), ("calibration", 144), ("passive", 24)]
+    assert not (tmp_path / "recording-6.xdf").exists(), "the report needs no equipment"
+    (attempt,) = PatientStore("P-1").attempts()
+    assert attempt.outcome == json.loads((tmp_path / "finding.json").read_text())["outcome"]
+    report = (tmp_path / "report.html").read_text("utf-8")
+    assert "first attempt" in report and "Signed off by S-12" in report
+
+
+def test_a_finding_ends_the_sound_for_good_but_can_be_signed_later(tmp_path):
+    def leaves(session):
+        yield from goes_through(session, "form", "signal")
+        yield played(session, 6)
+
+    def signs_on_a_full_disk(session):
+        yield offers(session, "sign")
+        before = (tmp_path / "report.html").read_bytes()
+
+        def write_half(path, *_):
+            path.write_text("<html>")
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+        with patch("limen.app.session.bedside.write_bedside_report", write_half):
+            do(session, "sign", SIGNATURE)
+            yield offers(session, "repeat")
+        assert "No space left" in session.progress.alert and not session.progress.signed
+        assert (tmp_path / "report.html").read_bytes() == before
+        do(session, "repeat")
+        yield lambda: session.progress.signed
+
+    first = attended(leaves, bedside(), tmp_path)
+    again = attended(signs_on_a_full_disk, bedside(), tmp_path, resume=True)
+    assert len(again.trials) == len(first.trials) == 6
+    assert again.finding.to_json() == first.finding.to_json()
+    assert "Slow background." in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_pauses_with_few_channels_a_second_stop_and_a_lost_stream(tmp_path):
+    def operator(session):
+        yield from goes_through(session, "form")
+        yield after(session, 10)
+        session.rig.disturb(Outage(15))
+        yield offers(session, "repeat", "signal")
+        assert not offers(session, "next")() and "EEG stopped" in session.progress.steps[1].found
+        yield lambda: session.crew.flowing
+        do(session, "repeat")
+        yield offers(session, "next", "signal")
+        assert session.progress.steps[1].state == "failed"
+        do(session, "next")
+        yield played(session, 1)
+        do(session, "pause")
+        yield offers(session, "resume")
+        do(session, "resume")
+        yield after(session, 5)
+        do(session, "stop")
+        yield after(session, 25)
+        assert offers(session, "resume")() and len(session.playlist.onsets) == 1
+        do(session, "resume")
+        yield played(session, 1)
+
+    patient = small_patient(names=small_patient().names[4:20])
+    assert len(attended(operator, bedside(), tmp_path, patient).trials) == 2
+
+
+def test_a_calibration_that_does_not_hold_is_put_aside(tmp_path, calibration_file):
+    calibration, old, folder = Calibration.load(calibration_file), tmp_path / "old.npz", tmp_path / "run"
+    replace(calibration, created=calibration.created - timedelta(days=1)).save(old)
+    patient = small_patient("none")
+    results = simulated_run(bedside(1, 8, 4), folder, patient, calibration=old)
+    assert phases(results.trials) == [("hearing", 12), ("calibration check", 48), ("calibration", 24)]
+    assert results.trials["p_high"].isna().all() and not (folder / "calibration.npz").exists()
+    assert any("does not hold" in entry["text"] for entry in log_of(folder).entries("departure"))
+
+
+def test_repeating_the_step_replaces_a_given_calibration(tmp_path, calibration_file):
+    def operator(session):
+        yield from goes_through(session, "form", "signal", "hearing")
+        yield offers(session, "next", "calibration")
+        assert len(session.playlist.onsets) == 12
+        do(session, "repeat")
+        yield played(session, 2)
+
+    results = attended(operator, bedside(9, 8, 4), tmp_path, calibration=calibration_file)
+    assert phases(results.trials) == [("hearing", 12), ("calibration", 2)]

@@ -1,0 +1,101 @@
+"""A session with nothing marked as simulated: a JACK dummy card, a serial line and an LSL amplifier."""
+
+import os
+import select
+import signal
+import subprocess
+import threading
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import date
+
+import pandas as pd
+import psutil
+import pytest
+from jack_rig import dummy_card
+from sessions import LIMEN, gone, log_of, small_patient
+
+from limen.acquisition import lsl
+from limen.acquisition.outlet import Outlet
+from limen.app.session.patients import PatientStore
+from limen.app.simulation.amplifier import Amplifier
+from limen.stimulus.chain import Chain, save_chain
+
+CHAIN = Chain(
+    device="jack [ALSA]",
+    sfreq=48000,
+    measured=date.today(),
+    operator="AB",
+    meter="meter",
+    coupler="flat plate",
+    earphones="ER-2",
+    volume="half",
+    full_scale_db=96.0,
+    emphasis_db=0.0,
+    a_weighting_db=-0.6,
+    readings={},
+)
+
+
+@contextmanager
+def amplifier():
+    """Yields the name of its trigger port."""
+    lsl.configure()
+    (line, port), done = os.openpty(), threading.Event()
+    source = Amplifier(small_patient().head(), lsl.clock, "ward amplifier")
+    outlet = Outlet(replace(source.header, simulated=False))
+
+    def serve():
+        while not done.is_set():
+            if select.select([line], [], [], 0.02)[0]:
+                source.receive(os.read(line, 64))
+            outlet.push(*source.pull())
+
+    (thread := threading.Thread(target=serve)).start()
+    try:
+        yield os.ttyname(port)
+    finally:
+        done.set()
+        thread.join()
+        outlet.close()
+        for end in (line, port):
+            os.close(end)
+
+
+def test_enter_stops_ctrl_c_saves_and_the_sound_is_counted(tmp_path, data_folder):
+    save_chain(CHAIN, data_folder)
+    keyboard, terminal = os.openpty()
+    command = [*LIMEN, "run", "calibration", "--patient", "P-1", "--headless", "--stream", "ward amplifier"]
+    with (
+        dummy_card() as card,
+        amplifier() as port,
+        subprocess.Popen(
+            [*command, "--port", port, "-o", tmp_path],
+            env=card.env,
+            stdin=terminal,
+            stderr=subprocess.PIPE,
+            text=True,
+        ) as process,
+    ):
+        try:
+            assert any(line.startswith("   1  ") for line in process.stderr)
+            os.write(keyboard, b"\n")
+            assert any("Paused" in line for line in process.stderr)
+            os.write(keyboard, b"\n")
+            children = psutil.Process(process.pid).children(recursive=True)
+            for each in (process, *children) * 2:
+                each.send_signal(signal.SIGINT)
+            assert "Traceback" not in process.stderr.read()
+            assert process.wait() == 0
+        finally:
+            process.kill()
+    assert gone(children)
+
+    history = log_of(tmp_path)
+    assert not history.montage.simulated and not history.entries("resume")
+    assert history.entries("session")[0]["chain"]["earphones"] == "ER-2"
+    sounded = sum(entry["seconds"] for entry in history.entries("sound off"))
+    assert sounded > 5 and PatientStore("P-1").exposure().day_seconds == pytest.approx(sounded, abs=0.1)
+    assert len(pd.read_csv(tmp_path / "trials.tsv", sep="\t")) >= 1
+    report = (tmp_path / "report.html").read_text("utf-8")
+    assert "Stopped after" in report and "65 dB SPL" in report

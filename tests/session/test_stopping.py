@@ -1,0 +1,128 @@
+"""The sound stops when it must and stays stopped, whenever the key comes."""
+
+import errno
+from dataclasses import replace
+from datetime import timedelta
+
+import pytest
+from sessions import after, attended, do, log_of, offers, played, quick_protocol
+
+from limen.app.session.patients import PatientStore
+from limen.app.simulation.amplifier import DeadChannel, Outage
+from limen.calibration.file import Calibration
+from limen.stimulus.messages import Silent
+
+
+def stays_silent_until_resumed(session):
+    yield offers(session, "resume")
+    n_played = len(session.playlist.onsets)
+    yield after(session, 8)
+    assert session.progress.state == "paused" and len(session.playlist.onsets) == n_played
+    do(session, "resume")
+    yield played(session, 1)
+
+
+def test_stop_while_the_parts_are_starting(tmp_path, calibration_file):
+    def operator(session):
+        do(session, "stop")
+        yield from stays_silent_until_resumed(session)
+
+    attended(operator, quick_protocol(), tmp_path, calibration=calibration_file)
+    kinds = [note.kind for note in log_of(tmp_path).notes]
+    assert kinds.index("resume") < kinds.index("sound on")
+
+
+def test_stop_as_the_calibration_check_ends(tmp_path, calibration_file):
+    calibration = Calibration.load(calibration_file)
+    replace(calibration, created=calibration.created - timedelta(days=1)).save(tmp_path / "old.npz")
+
+    def operator(session):
+        yield played(session, 48)
+        do(session, "stop")
+        yield from stays_silent_until_resumed(session)
+
+    results = attended(operator, quick_protocol(), tmp_path / "run", calibration=tmp_path / "old.npz")
+    assert len(results.trials) == 49
+
+
+def test_stop_when_word_of_silence_has_crossed_the_next_block(tmp_path, calibration_file):
+    def operator(session):
+        yield offers(session, "pause")
+        yield after(session, 1)
+        session._take(Silent(()))
+        do(session, "stop")
+        yield from stays_silent_until_resumed(session)
+
+    attended(operator, quick_protocol(), tmp_path, calibration=calibration_file)
+
+
+def test_a_hung_stimulus_is_replaced(tmp_path, calibration_file):
+    def operator(session):
+        yield played(session, 1)
+        session.rig._stimulus = None
+        do(session, "pause")
+        yield lambda: "does not answer" in session.progress.alert
+        yield from stays_silent_until_resumed(session)
+
+    attended(operator, quick_protocol(), tmp_path, calibration=calibration_file)
+
+
+def test_sound_that_cannot_be_counted_does_not_play(tmp_path, calibration_file):
+    class FullDisk(PatientStore):
+        full = True
+
+        def add_sound(self, seconds, dose):
+            if self.full:
+                raise OSError(errno.ENOSPC, "No space left on device")
+            super().add_sound(seconds, dose)
+
+    def operator(session):
+        session.meter.charge_to(store, volunteer=False)
+        for _ in range(2):
+            yield offers(session, "resume")
+            assert "cannot be counted" in session.progress.alert and not session.playlist.onsets
+            do(session, "resume")
+        store.full = False
+        yield played(session, 2)
+
+    store = FullDisk("P-1")
+    attended(operator, quick_protocol(), tmp_path, calibration=calibration_file)
+    sounded = sum(entry["seconds"] for entry in log_of(tmp_path).entries("sound off"))
+    assert store.exposure().day_seconds == pytest.approx(sounded, abs=0.01)
+
+
+def test_the_session_ends_at_the_limit(tmp_path, calibration_file):
+    def operator(session):
+        session.meter.charge_to(store, volunteer=False)
+        yield lambda: False
+
+    store = PatientStore("P-1")
+    store.add_sound(3570, 0)
+    assert 5 < len(attended(operator, quick_protocol(), tmp_path, calibration=calibration_file).trials) < 30
+    assert 3590 < store.exposure().sitting_seconds <= 3600
+    assert "limit of sound is reached" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_care_goes_on(tmp_path, calibration_file):
+    def operator(session):
+        yield played(session, 3)
+        do(session, "pause")
+        do(session, "note", "bolus")
+        yield from stays_silent_until_resumed(session)
+        session.rig.disturb(Outage(2.5))
+        yield lambda: "No EEG" in session.progress.alert
+        yield lambda: "is back" in session.progress.alert
+        yield from stays_silent_until_resumed(session)
+        session.rig.disturb(DeadChannel("Cz"))
+        yield played(session, 10)
+
+    results = attended(operator, quick_protocol(), tmp_path, calibration=calibration_file)
+    history = log_of(tmp_path, results.calibration)
+    assert history.entries("note") == [{"text": "bolus"}]
+    assert len(history.entries("pause")) == len(history.entries("resume")) == 2
+    assert history.entries("channels dropped")[0]["names"] == ["Cz"]
+    assert results.trials["trial"].tolist() == list(range(1, len(results.trials) + 1))
+    assert (results.trials["status"][-5:-1] == "scored").all()
+    replayed = [trial.log_bf for trial in history.trials]
+    assert replayed == pytest.approx(results.trials["log_bf"].tolist(), abs=1e-6, nan_ok=True)
+    assert "bolus" in (tmp_path / "report.html").read_text("utf-8")
