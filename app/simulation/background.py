@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import signal
+import scipy  # It loads `signal` on first use, which spares a second in each process that makes no EEG.
 
 from ...acquisition.channels import scalp_positions
 from ...acquisition.feed import Chunk, Montage
@@ -67,11 +67,11 @@ def _seconds(
         return maps * microvolts / np.sqrt((maps**2).sum(axis=0).mean())
 
     def band(low: float, high: float) -> np.ndarray:
-        return signal.butter(2, (low, high), "bandpass", fs=sfreq, output="sos")
+        return scipy.signal.butter(2, (low, high), "bandpass", fs=sfreq, output="sos")
 
     # Poles and zeros that alternate at equal ratios give power that falls as 1/f between them.
     poles = -2 * np.pi * np.array([0.25, 2.5, 25.0])
-    pink = signal.zpk2sos(*signal.bilinear_zpk(poles[:2] * 10**0.5, poles, 1, sfreq))
+    pink = scipy.signal.zpk2sos(*scipy.signal.bilinear_zpk(poles[:2] * 10**0.5, poles, 1, sfreq))
     sideways = patch(positions, -0.7, 0.8, 0.35) - patch(positions, 0.7, 0.8, 0.35)
     processes = {
         "cortex": (pink, sources(64, 10)),
@@ -103,11 +103,11 @@ def _waxing_and_waning(
 ) -> Iterator[np.ndarray]:
     """A source of filtered Gaussian noise for each map, their variance wandering around 1 over seconds."""
     state = np.zeros((len(sos), len(maps), 2))
-    maps = maps / np.linalg.norm(signal.sosfilt(sos, signal.unit_impulse(60 * n_samples)))
+    maps = maps / np.linalg.norm(scipy.signal.sosfilt(sos, scipy.signal.unit_impulse(60 * n_samples)))
     vigour = 0.0
     while True:
         white = rng.standard_normal((len(maps), n_samples), dtype=np.float32)
-        filtered, state = signal.sosfilt(sos, white, zi=state)
+        filtered, state = scipy.signal.sosfilt(sos, white, zi=state)
         before, vigour = vigour, 0.9 * vigour + rng.normal(0, 0.1)
         yield np.exp(np.linspace(before, vigour, n_samples))[:, None] * (filtered.T @ maps)
 

@@ -1,7 +1,7 @@
 """The simulated patient's EEG: the background plus the waves that each sound evokes."""
 
 import numpy as np
-from scipy import signal
+import scipy  # It loads `signal` on first use, which spares a second in each process that makes no EEG.
 
 from ...acquisition.channels import scalp_positions
 from .background import Background, blink, patch
@@ -123,7 +123,7 @@ class _Wave:
 
 def _covariance(sample: np.ndarray, sfreq: float) -> np.ndarray:
     """Between channels, from 0.4 to 10 Hz, without the loudest tenth of the time."""
-    band = signal.butter(2, (0.4, 10), "bandpass", fs=sfreq, output="sos")
-    slow = signal.sosfilt(band, sample, axis=0)[:: max(1, round(sfreq / 40))]
+    band = scipy.signal.butter(2, (0.4, 10), "bandpass", fs=sfreq, output="sos")
+    slow = scipy.signal.sosfilt(band, sample, axis=0)[:: max(1, round(sfreq / 40))]
     power = (slow**2).sum(axis=1)
     return np.cov(slow[power < np.quantile(power, 0.9)].T)
