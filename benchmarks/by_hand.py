@@ -1,0 +1,84 @@
+"""The scripts that a user would write with pyxdf, MNE and scikit-learn. Each imports only what it needs.
+
+python -m benchmarks.by_hand inspect REC | calibrate REC MODEL | replay REC MODEL DIR | export REC DIR
+"""
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import pyxdf
+
+
+def load(path):
+    """The EEG as MNE's raw data, and each trial's sample and level."""
+    import mne
+
+    mne.set_log_level("error")
+    streams, _ = pyxdf.load_xdf(path)
+    eeg, log = (next(s for s in streams if s["info"]["type"] == [kind]) for kind in ("EEG", "Markers"))
+    names = [channel["label"][0] for channel in eeg["info"]["desc"][0]["channels"][0]["channel"]]
+    kinds = ["stim" if name == "Trigger" else "eeg" for name in names]
+    info = mne.create_info(names, float(eeg["info"]["nominal_srate"][0]), kinds)
+    raw = mne.io.RawArray(eeg["time_series"].T * 1e-6, info)
+    samples = np.searchsorted(eeg["time_stamps"], log["time_stamps"])
+    levels = np.array([json.loads(text)["snr_db"] for (text,) in log["time_series"]], dtype=float)
+    return raw, np.column_stack([samples, 0 * samples, np.isfinite(levels)]), levels
+
+
+def cut(path):
+    import mne
+
+    raw, events, levels = load(path)
+    raw.filter(0.4, 8)
+    epochs = mne.Epochs(raw, events, tmin=-0.5, tmax=0.9, picks="eeg", decim=20, preload=True)
+    return epochs, epochs.get_data(tmin=0.25).reshape(len(epochs), -1), levels[epochs.selection]
+
+
+def inspect(path):
+    for stream in pyxdf.load_xdf(path)[0]:
+        print(stream["info"]["name"], len(stream["time_stamps"]), stream["info"]["effective_srate"])
+
+
+def calibrate(path, model):
+    import joblib
+    from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+    from sklearn.model_selection import cross_val_score
+
+    _, features, levels = cut(path)
+    decoder, loud = LinearDiscriminantAnalysis("lsqr", "auto"), levels > -9
+    print(cross_val_score(decoder, features, loud, scoring="roc_auc").mean())
+    joblib.dump(decoder.fit(features, loud), model)
+
+
+def replay(path, model, folder):
+    """A table, and one picture of the scores and the evoked responses."""
+    import joblib
+    from matplotlib.figure import Figure
+
+    epochs, features, levels = cut(path)
+    scores, onsets = joblib.load(model).decision_function(features), epochs.events[:, 0] / 500
+    Path(folder).mkdir(exist_ok=True)
+    np.savetxt(Path(folder, "trials.tsv"), np.column_stack([onsets, levels, scores]), delimiter="\t")
+    figure = Figure(figsize=(7, 8))
+    by_level, over_time, evoked = figure.subplots(3)
+    by_level.plot(np.nan_to_num(levels, nan=-15), scores, ".")
+    over_time.plot(onsets, scores, ".")
+    for kind in epochs.event_id:
+        evoked.plot(epochs.times, epochs[kind].average("Cz").data[0])
+    figure.savefig(Path(folder, "report.png"))
+
+
+def export(path, folder):
+    import mne_bids
+
+    raw, events, _ = load(path)
+    run = mne_bids.BIDSPath("01", task="passive", root=folder, datatype="eeg")
+    mne_bids.write_raw_bids(
+        raw, run, events, {"noise": 0, "sound": 1}, format="BrainVision", allow_preload=True
+    )
+
+
+if __name__ == "__main__":
+    {job.__name__: job for job in (inspect, calibrate, replay, export)}[sys.argv[1]](*sys.argv[2:])

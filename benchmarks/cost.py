@@ -1,0 +1,42 @@
+"""What a whole process costs. Nothing heavy is imported: a child's peak memory starts at its parent's."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+
+class Cost(NamedTuple):
+    seconds: float
+    processor: float
+    """Seconds, with the processes that it started."""
+    megabytes: float
+    """The peak resident size of the largest of them."""
+    output: str
+
+    def __str__(self):
+        return f"{self.seconds:7.2f} s {self.processor:7.2f} s CPU {self.megabytes:6.0f} MB"
+
+
+def python(module: str, *arguments) -> list[str]:
+    return [sys.executable, "-m", module, *map(str, arguments)]
+
+
+def limen(*arguments) -> list[str]:
+    return python("limen.app", *arguments)
+
+
+def measure(command: Sequence[str]) -> Cost:
+    with tempfile.TemporaryFile("w+") as output:
+        began = time.perf_counter()
+        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds, process.returncode = time.perf_counter() - began, os.waitstatus_to_exitcode(status)
+        output.seek(0)
+        text = output.read()
+    if process.returncode:
+        raise RuntimeError(f"{' '.join(command)} failed:\n{text[-2000:]}")
+    return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, text)
