@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import rankdata
 
 AROUSAL = np.array([-3.0, -1.0, 1.0, 3.0]) / np.sqrt(5)
 """Equally likely levels of arousal, with mean 0 and SD 1."""
@@ -60,7 +59,7 @@ def serial_dependence(
     series = np.zeros((1 + _N_SHUFFLES, len(x)))
     for c in np.unique(condition):
         at = condition == c
-        ranks = ((rankdata(x[at]) - 0.5) / at.sum() - 0.5) * weight[at]
+        ranks = ((np.searchsorted(np.sort(x[at]), x[at]) + 0.5) / at.sum() - 0.5) * weight[at]
         series[0, at], series[1:, at] = ranks, rng.permuted(np.tile(ranks, (_N_SHUFFLES, 1)), axis=1)
     lags = np.arange(1, min(DWELL, len(x) - 1) + 1)
     products = [np.vecdot(series[:, lag:], series[:, :-lag]) for lag in lags]
