@@ -5,6 +5,8 @@ so that `--help` and a mistyped option answer at once.
 """
 
 import argparse
+import atexit
+import gc
 import logging
 import pkgutil
 import sys
@@ -46,6 +48,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if "run" not in args:
         parser.print_help(sys.stderr)
         return 2
+    # Collecting SciPy's and Matplotlib's modules would add a quarter of a second to every exit.
+    atexit.register(gc.freeze)
     handler = logging.StreamHandler()
     log.addHandler(handler)
     log.setLevel(logging.INFO)
