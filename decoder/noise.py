@@ -64,6 +64,14 @@ class NoiseModel:
         )
 
     @cached_property
+    def _whitener_rows(self) -> list[np.ndarray]:
+        """W for each time, without the zeros of later times. Reading W is most of the cost of a trial."""
+        size = len(self.variance)
+        return [
+            self.whitener[at : at + size, : at + size].copy() for at in range(0, len(self.whitener), size)
+        ]
+
+    @cached_property
     def precision(self) -> np.ndarray:
         return self.whitener.T @ self.whitener
 
@@ -75,7 +83,8 @@ class NoiseModel:
 
     def whiten(self, late: np.ndarray) -> np.ndarray:
         """W applied to each of (n, n_late, n_components)."""
-        return (late.reshape(len(late), -1) @ self.whitener.T).reshape(late.shape)
+        flat = late.reshape(len(late), -1)
+        return np.stack([flat[:, : rows.shape[1]] @ rows.T for rows in self._whitener_rows], 1)
 
     def innovations(self, epochs: np.ndarray) -> np.ndarray:
         """What the baseline does not foretell, whitened: (n_trials, n_late, n_components)."""
