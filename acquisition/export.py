@@ -33,7 +33,7 @@ class _Run:
 
 
 def export(
-    folders: Sequence[Path], root: Path, *, subject: str | None = None, task: str | None = None
+    folders: Sequence[str | Path], root: str | Path, *, subject: str | None = None, task: str | None = None
 ) -> list[Path]:
     """Add sessions to the BIDS data set at `root`, which is made if need be. Returns the runs' paths.
 
@@ -41,10 +41,11 @@ def export(
     listener named and rated the sounds, `rsvp` for the attentional blink, and else `passive`. Nothing is
     written unless every session can be read, and none is in the data set already.
     """
+    root, paths = Path(root), map(Path, folders)
     if root.exists() and any(root.iterdir()) and not (root / "dataset_description.json").exists():
         raise FileExistsError(f"{root} holds files but is no BIDS data set. Name another folder with -o.")
     sessions = sorted(
-        ((_read_session(folder), folder) for folder in folders), key=lambda s: s[0][0].recording.started
+        ((_read_session(folder), folder) for folder in paths), key=lambda s: s[0][0].recording.started
     )
     _check_subjects(sessions, subject)
     _check_new(sessions, root)
