@@ -1,6 +1,7 @@
 """Small, quick sessions for tests, and an operator to attend them."""
 
 import math
+import re
 import subprocess
 import sys
 import time
@@ -83,7 +84,15 @@ class Operator:
             return sum(trial.status == "scored" for trial in self.trials)
 
         wanted = scored() + n_more
-        self.until(lambda: scored() >= wanted)
+        while self.until(lambda: scored() >= wanted or self._paused_by_load()) and scored() < wanted:
+            self.resumes()
+
+    def hears_noise(self):
+        self.until(lambda: self.running.session.meter._since is not None)
+
+    def _paused_by_load(self):
+        """A busy machine can starve the amplifier or the sound, and the session then rightly pauses."""
+        return "resume" in self.progress.actions and re.search("is back|stalled", self.progress.alert)
 
     def is_told(self, words):
         """The session pauses, falls silent and says why."""

@@ -14,7 +14,7 @@ from ...decoder.trial import ScoredTrial
 from ..reports.evoked import Evoked, rereferenced
 from ..reports.levels import TrialColumns
 from ..reports.timeline import Entry, timeline
-from ..session.updates import Fitted, Progress, Step, Update
+from ..session.updates import Fitted, Progress, Step, Unfitted, Update
 from .recent import RecentEEG, median_spectrum
 
 HIDDEN = "Scores are hidden"
@@ -78,11 +78,20 @@ class Scene:
                 self._take_trial(update)
             case Fitted():
                 self._take_fitted(update)
-            case Montage() if update != self.montage:
-                self.montage, self.quality, self.spectrum = update, {}, None
-                self.eeg = RecentEEG(update) if update.names else None
-                self.evoked, self.hearing_halves, self.chosen = Evoked(), (Evoked(), Evoked()), None
+            case Unfitted():
+                self.fitted, self.held_out, self.pattern = None, TrialColumns([]), {}
                 self.revision += 1
+            case Montage():
+                self._take_montage(update)
+
+    def _take_montage(self, montage: Montage) -> None:
+        # Another recording begins, so a warning from the one before is no news.
+        self._warning = (-math.inf, "")
+        if montage != self.montage:
+            self.montage, self.quality, self.spectrum = montage, {}, None
+            self.eeg = RecentEEG(montage) if montage.names else None
+            self.evoked, self.hearing_halves, self.chosen = Evoked(), (Evoked(), Evoked()), None
+            self.revision += 1
 
     def _take_progress(self, progress: Progress) -> None:
         before, self.progress = self.progress, progress

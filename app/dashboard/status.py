@@ -59,12 +59,15 @@ class Status(QWidget):
         # Trials from before the calibration were never judged, and would water down the share rejected.
         judged = scored + rejected if scored else played
         unmatched = int((trials.status == NO_TRIGGER).sum())
-        self.tiles["trials"].display(f"{played} of {progress.planned}" if progress.planned else str(played))
-        self.tiles["scored"].display(str(scored) if scene.fitted else "")
-        self.tiles["rejected"].display(
-            f"{rejected} · {percent(rejected / judged)}" if rejected else "0",
-            worrying=judged >= _MIN_TRIALS_TO_WARN and rejected > REJECTION_WARNING * judged,
-        )
+        counts = {
+            "trials": f"{played} of {progress.planned}" if progress.planned else str(played),
+            "scored": str(scored) if scene.fitted else "",
+            "rejected": f"{rejected} · {percent(rejected / judged)}" if rejected else "0",
+        }
+        many_rejected = judged >= _MIN_TRIALS_TO_WARN and rejected > REJECTION_WARNING * judged
+        for name, count in counts.items():
+            # At the form, and in a report that is opened again, no recording is being counted.
+            self.tiles[name].display(count if scene.montage else "", name == "rejected" and many_rejected)
         self.tiles["no trigger"].display(str(unmatched) if unmatched else "", worrying=True)
         self.tiles["sound"].display(progress.sound)
         self.tiles["left"].display(clock(progress.seconds_left) if progress.seconds_left else "")

@@ -97,6 +97,8 @@ class Bedside(Script):
             match None if session.leaving else session.ask(*offered):
                 case Action("form", form):
                     self._set_form(form)
+                    if self._signature:
+                        session.depart("The second examination was changed after the report was signed.")
                 case Action("sign", signature):
                     self._signature = Signature(**signature, time=datetime.now().astimezone())
                     n_signatures += 1

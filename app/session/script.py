@@ -24,7 +24,7 @@ from .playlist import Block
 from .results import Results, history_table, summarise
 from .scoring import score_files
 from .session import Finished, Session
-from .updates import Fitted
+from .updates import Fitted, Unfitted
 
 log = logging.getLogger(__name__)
 
@@ -170,9 +170,10 @@ class Script:
         self.session.emit(Fitted.of(calibration))
 
     def discard_calibration(self) -> None:
-        """Neither the scorer nor a replay may go on using one that is being replaced."""
+        """Neither the scorer, the window nor a replay may go on using one that is being replaced."""
         self.calibration = None
         self.session.crew.score_with(None)
+        self.session.emit(Unfitted())
         (self.setup.folder / CALIBRATION).unlink()
 
     def write(self) -> Results:

@@ -40,6 +40,11 @@ class Fitted:
 
 
 @dataclass(frozen=True)
+class Unfitted:
+    """No calibration is in force any longer."""
+
+
+@dataclass(frozen=True)
 class Step:
     """One step of a guided session."""
 
@@ -103,7 +108,7 @@ class Action:
     value: Any = None
 
 
-Update = Montage | Chunk | Event | Note | ScoredTrial | Fitted | Progress
+Update = Montage | Chunk | Event | Note | ScoredTrial | Fitted | Unfitted | Progress
 
 
 class Driver(Protocol):

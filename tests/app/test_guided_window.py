@@ -5,11 +5,11 @@ import pytest
 from display_rig import STATES, Desk, make_chunks, make_trials, words
 from PyQt6.QtWidgets import QScrollArea
 
-from limen.acquisition.feed import Montage
+from limen.acquisition.feed import ALERT, Montage, Note
 from limen.app.dashboard.checks import named_peaks
 from limen.app.dashboard.recent import median_spectrum
 from limen.app.session.form import Examination, Form
-from limen.app.session.updates import Action, Fitted, Progress, Step
+from limen.app.session.updates import Action, Fitted, Progress, Step, Unfitted
 from limen.app.simulation.background import CAP
 
 KEYS = ("form", "signal", "hearing", "calibration", "passive", "report")
@@ -120,6 +120,8 @@ def test_the_calibration_step_shows_held_out_scores_and_the_pattern(desk):
     )
     desk.show(MONTAGE, at("calibration", {"next"}, "running"), fitted)
     assert all(text in words(desk.window) for text in ("Calibration's scores", "AUC 0.91", "±2.0 µV"))
+    desk.show(Unfitted())
+    assert "AUC 0.91" not in words(desk.window)
 
 
 def test_the_result_waits_for_the_examination_and_the_report_is_signed(desk):
@@ -153,3 +155,8 @@ def test_one_touch_on_the_windows_cross_does_not_end_the_morning(desk):
     assert desk.sent == [] and "Press again" in desk.window.controls.finish.text()
     desk.window.close()
     assert desk.sent == [Action("finish")]
+
+
+def test_an_alert_from_before_a_crash_is_not_shown_as_news(desk):
+    desk.show(MONTAGE, Note(60.0, ALERT, {"text": "No EEG has arrived"}), MONTAGE, at("signal", set()))
+    assert "No EEG has arrived" not in words(desk.window.status)

@@ -25,7 +25,6 @@ from sessions import (
 from limen.app.session.bedside import Bedside
 from limen.app.session.patients import PatientStore
 from limen.app.session.replay import replay
-from limen.app.session.signal_check import Verdict
 from limen.app.simulation.amplifier import Outage
 from limen.calibration.file import Calibration
 
@@ -71,7 +70,7 @@ def test_it_never_passes_the_ceiling_for_a_deaf_patient(tmp_path):
 
 
 def test_a_power_cut_in_every_step(tmp_path):
-    """The hearing check fails and is accepted; no later start may go back to it."""
+    """The hearing check is too short, fails and is accepted; no later start may go back to it."""
 
     def in_hearing(session):
         yield from goes_through(session, "form", "signal")
@@ -105,15 +104,11 @@ def test_a_power_cut_in_every_step(tmp_path):
         script._store = PatientStore("P-1")
         recall(script)
 
-    def fail(script, check=Bedside._check_hearing):
-        check(script)
-        return Verdict("No response.", "Repeat.")
-
     def morning(operator):
         resume = operator is not in_hearing
         return attended(operator, bedside(7, 8, 4), tmp_path, code="P-1", resume=resume)
 
-    with patch.object(Bedside, "_recall", with_store), patch.object(Bedside, "_check_hearing", fail):
+    with patch.object(Bedside, "_recall", with_store):
         for operator in (in_hearing, gives_up_at_once, in_search, in_passive, before_report):
             with pytest.raises(ValueError if operator is gives_up_at_once else PowerCut):
                 morning(operator)

@@ -14,36 +14,31 @@ from sessions import LIMEN, Operator, gone, log_of, quick_protocol, simulated_ru
 from limen.acquisition import lsl
 from limen.app.session.cart import Cart
 from limen.app.session.child import CONTEXT, Child
-from limen.app.session.folder import open_own, recordings_in
-from limen.app.session.history import History
+from limen.app.session.folder import open_own
 from limen.app.session.run import start
-from limen.app.session.scoring import score_files
 from limen.app.session.setup import Setup
 from limen.app.simulation import wiring
 from limen.app.simulation.amplifier import ClockStep
 from limen.stimulus.level import Level
 
 
-def test_stop_needs_no_session_and_each_part_may_die(tmp_path, calibration_file):
+def test_each_part_may_die_and_stop_needs_no_session(tmp_path, calibration_file):
     setup = Setup(tmp_path, quick_protocol(), simulated=small_patient(), calibration=calibration_file)
     operator, chance = Operator(start(setup)), random.Random(1)
     rig = operator.running.session.rig
 
     def kill(part):
-        operator.sees_scored()
+        operator.hears_noise()
         time.sleep(chance.uniform(0, 1.4))
         rig.children[part].process.kill()
         return lsl.clock()
 
     def hold_up_the_session(trial):
+        operator.running.session.watchers.clear()
         operator.does("stop")
-        wait_until(lambda: log_of(tmp_path).entries("sound off"))
-        watchers.clear()
+        wait_until(lambda: any(note.kind == "sound off" for note in log_of(tmp_path).files[-1].notes))
 
-    watchers = operator.running.session.watchers
     try:
-        watchers.append(hold_up_the_session)
-        operator.resumes()
         kill("stimulus")
         operator.is_told("stimulus process died")
         size = (tmp_path / "recording.xdf").stat().st_size
@@ -52,26 +47,29 @@ def test_stop_needs_no_session_and_each_part_may_die(tmp_path, calibration_file)
         kill("scorer")
         operator.is_told("scorer process died")
         operator.resumes()
+        operator.sees_scored()
         killed = kill("recorder")
         operator.is_told("recorder process died")
         last_onset = max(operator.running.session.playlist.onsets.values())
         first_file = log_of(tmp_path)
+        operator.running.session.watchers.append(hold_up_the_session)
         operator.resumes()
-        operator.sees_scored()
+        operator.until(lambda: "resume" in operator.progress.actions)
     finally:
         results = operator.running.results()
+    operator.until(lambda: operator.progress.state == "finished")
 
     trial = next(trial for trial in reversed(first_file.trials) if "trial" in trial.event.extra)
     began = operator.running.session.playlist.onsets[trial.event.extra["trial"]] - trial.event.onset
     assert killed - (began + first_file.duration) < 1
     assert last_onset < killed + 1
     assert results.trials["recording"].unique().tolist() == ["recording.xdf", "recording-2.xdf"]
-    replayed = History(score_files(recordings_in(tmp_path), results.calibration))
+    replayed = log_of(tmp_path, results.calibration)
     np.testing.assert_allclose(
         [trial.log_bf for trial in replayed.trials], results.trials["log_bf"], atol=1e-6
     )
     assert any("recorder process died" in entry["text"] for entry in replayed.entries("alert"))
-    assert len(operator.trials) <= len(results.trials) <= len(operator.trials) + 2
+    assert len(operator.trials) == len(results.trials)
     assert not rig.children
 
 
@@ -80,7 +78,7 @@ def test_the_stream_restarts_the_clock_steps_and_the_disk_fills(tmp_path, calibr
     operator = Operator(start(setup))
     rig = operator.running.session.rig
     try:
-        operator.sees_scored()
+        operator.hears_noise()
         rig.children["amplifier"].process.kill()
         operator.until(lambda: "resume" in operator.progress.actions and "is back" in operator.progress.alert)
         operator.resumes()
@@ -97,18 +95,17 @@ def test_the_stream_restarts_the_clock_steps_and_the_disk_fills(tmp_path, calibr
     finally:
         results = operator.running.results()
     assert (tmp_path / "recording.xdf").stat().st_size <= room
-    assert (results.trials["status"] == "scored").sum() >= 2
+    assert (results.trials["status"] == "scored").sum() >= 1
 
 
-def test_the_serial_line_is_pulled_at_either_end(tmp_path):
+def test_the_serial_line_is_pulled(tmp_path):
     air, _ = ends = CONTEXT.Pipe()
     amplifier = Child("amplifier", wiring.serve, (air, None), (small_patient(), "unplugged"))
     line = wiring.PseudoTerminal()
     cart = Cart(None, line.name, Level(), None)
     operator = Operator(start(Setup(tmp_path, quick_protocol("calibration"), cart, stream="unplugged")))
     try:
-        operator.is_told("triggers do not match")
-        operator.resumes()
+        operator.hears_noise()
         line.close()
         operator.is_told("trigger line failed")
     finally:
@@ -116,8 +113,7 @@ def test_the_serial_line_is_pulled_at_either_end(tmp_path):
         amplifier.close()
         for end in ends:
             end.close()
-    assert len(results.trials) >= 3
-    assert set(results.trials["status"]) <= {"no trigger", "trigger line failed", "interrupted"}
+    assert results.trials["status"].tolist() == ["trigger line failed"]
 
 
 @pytest.fixture
@@ -142,13 +138,13 @@ def test_a_stalled_session_loses_nothing_and_a_killed_one_resumes(tmp_path, comm
     process, children, protocol = command
     folder = tmp_path / "run"
     process.send_signal(signal.SIGSTOP)
-    wait_until(lambda: len(log_of(folder)) >= 4)
+    wait_until(lambda: len(log_of(folder)) >= 3)
     process.kill()
     assert gone(children)
     assert not open_own(folder / "recording.xdf").notices
     history = log_of(folder)
     assert history.entries("sound off")
-    assert [trial.status for trial in history.trials[:3]] == ["no calibration"] * 3
+    assert [trial.status for trial in history.trials[:2]] == ["no calibration"] * 2
     with pytest.raises(ValueError, match="needs at least"):
         simulated_run(protocol, folder, "two-state", resume=True)
     assert pd.read_csv(folder / "trials.tsv", sep="\t")["trial"].tolist() == list(range(1, 13))

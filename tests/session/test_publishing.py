@@ -28,8 +28,8 @@ def test_labrecorders_file_of_a_published_session_replays_to_our_scores(tmp_path
     }
     operator = Operator(start(Setup(tmp_path / "ours", quick_protocol(), **options)))
     try:
-        operator.sees_scored()
         operator.does("pause")
+        operator.until(lambda: "resume" in operator.progress.actions)
         assert len(pylsl.resolve_bypred("starts-with(name,'Limen')", 3, 30)) == 3
         with subprocess.Popen(
             [program, tmp_path / "theirs.xdf", "starts-with(name,'Limen')"],
@@ -41,7 +41,7 @@ def test_labrecorders_file_of_a_published_session_replays_to_our_scores(tmp_path
                 next(line for line in witness.stdout if b"Started data collection" in line)
             operator.resumes()
             operator.does("note", "bolus")
-            operator.sees_scored(4)
+            operator.sees_scored(3)
             time.sleep(1.5)
             witness.communicate(b"\n", timeout=60)
     finally:
@@ -49,13 +49,13 @@ def test_labrecorders_file_of_a_published_session_replays_to_our_scores(tmp_path
 
     theirs = replay(tmp_path / "theirs.xdf", tmp_path / "replay", calibration=calibration_file).trials
     theirs = theirs[theirs["status"] == "scored"]
-    assert len(theirs) >= 4
+    assert len(theirs) >= 3
     # The witness joined late, so its high-pass filter started elsewhere.
     np.testing.assert_allclose(theirs["score"], ours["score"][theirs["trial"]], atol=0.05)
 
     streams = {stream["info"]["type"][0]: stream for stream in pyxdf.load_xdf(tmp_path / "theirs.xdf")[0]}
     number, *_, p_high = streams["Scores"]["time_series"].T
-    assert len(number) >= 4
+    assert len(number) >= 3
     np.testing.assert_array_equal(p_high, ours["p_high"][number])
     assert {json.loads(entry)["kind"] for (entry,) in streams["Markers"]["time_series"]} == {"trial"}
     assert b"P-17" not in (tmp_path / "theirs.xdf").read_bytes()

@@ -3,12 +3,14 @@
 import errno
 from dataclasses import replace
 from datetime import timedelta
+from unittest.mock import patch
 
 import pytest
 from sessions import after, attended, do, log_of, offers, played, quick_protocol
 
 from limen.app.session.patients import PatientStore
 from limen.app.simulation.amplifier import DeadChannel, Outage
+from limen.app.simulation.wiring import LoopbackPort
 from limen.calibration.file import Calibration
 from limen.stimulus.messages import Silent
 
@@ -65,6 +67,17 @@ def test_a_hung_stimulus_is_replaced(tmp_path, calibration_file):
         yield from stays_silent_until_resumed(session)
 
     attended(operator, quick_protocol(), tmp_path, calibration=calibration_file)
+
+
+def test_triggers_that_never_reach_the_amplifier(tmp_path, calibration_file):
+    def operator(session):
+        yield offers(session, "resume")
+        assert "triggers do not match" in session.progress.alert
+
+    with patch.object(LoopbackPort, "write"), pytest.raises(OSError, match="ended early"):
+        attended(operator, quick_protocol(), tmp_path, calibration=calibration_file)
+    statuses = [trial.status for trial in log_of(tmp_path).trials]
+    assert statuses[:3] == ["no trigger"] * 3 and len(statuses) < 8
 
 
 def test_sound_that_cannot_be_counted_does_not_play(tmp_path, calibration_file):
