@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .feed import ALERT, NO_EEG, Chunk, Event, Item, Note
+from .feed import ALERT, Chunk, Event, Item, Note
 from .header import StreamHeader
 from .marker_streams import MarkerStream, Message
 from .matching import STAMP_IS_ONSET, Marker, Matcher, TrialRecord
@@ -48,7 +48,7 @@ class Assembler:
         self._anchors = {"counter": header.layout.counter, "marker index": header.layout.marker_index}
         self._recent: deque[tuple[int, np.ndarray]] = deque()
         self._foreseen = False
-        self._warned_of_clock = False
+        self._warned_of_clock = self._warned_of_rate = False
 
     def foresee(self, packets: Iterable[Packet]) -> None:
         """Take all of a finished file but its EEG in advance, since other writers keep to no order."""
@@ -113,10 +113,11 @@ class Assembler:
                 items += self._place_messages(number, stream, final)
         while self._listed and (place := self._place_listed(self._listed[0], final)):
             event = self._listed.popleft()
-            fault = event.fault or (NO_EEG if math.isnan(place.sample) else None)
-            items.append(replace(event, sample=round(place.sample, 3), fault=fault))
+            items.append(replace(event, sample=round(place.sample, 3), fault=event.fault or place.fault))
         items += self._matcher.release(math.inf if final else self.timeline.now)
         self.timeline.forget()
+        if self.timeline.odd_rate and not self._warned_of_rate:
+            items.append(self._warn_of_rate(*self.timeline.odd_rate))
         return items + chunks
 
     def _chunk(self, run: Run) -> Chunk:
@@ -206,6 +207,14 @@ class Assembler:
             f"from {first:.0f} s on, so they cannot be placed. Stamp them with LSL's local_clock()."
         )
         return [Note(self.timeline.at_sample(message.arrival).time, ALERT, {"text": text})]
+
+    def _warn_of_rate(self, time: float, rate: float) -> Note:
+        self._warned_of_rate = True
+        text = (
+            f"The EEG declares {self._sfreq:g} Hz, but its time stamps show {rate:.1f} Hz, which distorts "
+            "every response. Set the amplifier's true rate in its connector, and check its link."
+        )
+        return Note(time, ALERT, {"text": text})
 
     def _check_unit(self) -> list[Item]:
         """Before the first chunk, for which the clock has waited more than a second."""

@@ -147,12 +147,12 @@ class Clock:
         jitter = _scatter_within(errors, len(knots)) / self._knot
         # So few slopes tell their own spread badly, and a false rate would misplace the first trials.
         drift = _clear_median(slopes, jitter, margin=10.0) if slopes else 0.0
-        if abs(drift) < self._nominal / 4:
+        if drift > -self._nominal / 4:
             self._line = Line(0, self._line.stamp, self._nominal + drift)
         errors = self._errors_of(size)
         within = _scatter_within(errors, len(knots))
         between = float(np.median(np.abs(np.diff(self._knots_of(errors))))) if len(knots) > 2 else 0.0
-        self._scatters.append(max(within, between) if abs(drift) < self._nominal / 4 else 0.0)
+        self._scatters.append(max(within, between) if drift > -self._nominal / 4 else 0.0)
         self._set_tolerance()
         if not self._explain(final):
             self._scatters.clear()
@@ -181,6 +181,11 @@ class Clock:
             if not catching_up or size >= _KNOTS_TO_CATCH_UP * self._knot:
                 break
             size *= 2
+        if catching_up and starting:
+            # No backlog lasts so long: the rate is well above the nominal one.
+            period = self._line.period + float(np.median(np.diff(knots))) / self._knot
+            self._line = Line(0, self._line.stamp, max(period, self._nominal / 100))
+            errors = self._errors_of(_KNOTS_TO_SETTLE * self._knot)
         step = self._level(errors)
         counted = self._steps[0] if self._steps is not None else 0
         if counted > 1 and abs(step - (counted - 1) * self._line.period) <= self._tolerance:

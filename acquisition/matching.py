@@ -5,7 +5,7 @@ from bisect import insort
 from dataclasses import dataclass
 from typing import Any
 
-from .feed import MARKER, NO_EEG, Event, Item, Note
+from .feed import MARKER, Event, Item, Note
 from .timeline import Place
 from .triggers import Codes, marker_key
 
@@ -79,7 +79,7 @@ class Matcher:
     def _match(self, record: TrialRecord, now: float) -> Event | None:
         entry, place = dict(record.entry), record.place
         if entry.pop(STAMP_IS_ONSET, False):
-            return Event.of(entry, place.time, place.sample, record.fault or _absence(place))
+            return Event.of(entry, place.time, place.sample, record.fault or place.fault)
         lag, code = entry.get("trigger_lag") or 0.0, str(entry.get("code"))
         due = place.time + lag
         near = (marker for marker in self._markers if abs(marker.place.time - due) <= _TRIGGER_WINDOW)
@@ -87,9 +87,9 @@ class Matcher:
         if now < (trigger.place.time if trigger else due + _TRIGGER_WINDOW) + _TWINS:
             return None
         if trigger is None:
-            return Event.of(entry, place.time, place.sample, record.fault or _absence(place) or NO_TRIGGER)
+            return Event.of(entry, place.time, place.sample, record.fault or place.fault or NO_TRIGGER)
         place = self._take(trigger).place
-        return Event.of(entry, place.time - lag, place.sample - lag * self._sfreq, _absence(place))
+        return Event.of(entry, place.time - lag, place.sample - lag * self._sfreq, place.fault)
 
     def _release_markers(self, before: float) -> list[Item]:
         items = []
@@ -112,7 +112,9 @@ class Matcher:
     def _are_twins(self, one: Marker, other: Marker) -> bool:
         key = marker_key(one.label)
         if (one.source, one.from_channel) == (other.source, other.from_channel):
-            return False
+            # A marker that was sent twice would make two trials of the same EEG.
+            at_once = abs(one.place.time - other.place.time) < 1 / self._sfreq
+            return at_once and key in self.codes and key == marker_key(other.label)
         return key == marker_key(other.label) and (
             one.from_channel or other.from_channel or key in self.codes
         )
@@ -128,12 +130,8 @@ class Matcher:
     def _explain(self, marker: Marker) -> Event | Note:
         place, key = marker.place, marker_key(marker.label)
         if key in self.codes:
-            return Event.of(self.codes[key], place.time, place.sample, marker.fault or _absence(place))
+            return Event.of(self.codes[key], place.time, place.sample, marker.fault or place.fault)
         if self.has_records and self._could_be_own(marker):
             return Event.of({"code": int(key), "block": 0}, place.time, place.sample, NO_RECORD)
         sample = {} if math.isnan(place.sample) else {"sample": round(place.sample, 3)}
         return Note(place.time, MARKER, {"label": marker.label, **sample})
-
-
-def _absence(place: Place) -> str | None:
-    return NO_EEG if math.isnan(place.sample) else None

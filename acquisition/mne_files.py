@@ -68,16 +68,18 @@ def open_mne(path: Path, events: Path | None, codes: Codes | None) -> SampledRec
     annotated = {(np.rint(sample), marker_key(label)) for _, sample, label in markers}
     on_channels = (marker for marker in _triggers(raw, layout, path, skipped) if marker not in annotated)
     markers += [(grid.time_of(sample), sample, label) for sample, label in on_channels]
-    trials = []
+    trials: dict[tuple[float, str], Event] = {}
     for time, sample, label in sorted(markers):
         lost = math.isnan(sample)
         if codes and marker_key(label) in codes:
-            trials.append(Event.of(codes[marker_key(label)], time, sample, NO_EEG if lost else None))
+            # A marker that is there twice would make two trials of the same EEG.
+            trial = Event.of(codes[marker_key(label)], time, sample, NO_EEG if lost else None)
+            trials[time, marker_key(label)] = trial
         else:
             notes.append(Note(time, MARKER, {"label": label} | ({} if lost else {"sample": sample})))
-    if events is not None:
-        trials = [_on_grid(event, grid) for event in read_events(events, grid.duration, sfreq, path.name)]
-    recording = SampledRecording(layout.montage, n_samples, read, trials, notes, breaks, pauses)
+    listed = read_events(events, grid.duration, sfreq, path.name) if events else []
+    found = [*trials.values(), *(_on_grid(event, grid) for event in listed)]
+    recording = SampledRecording(layout.montage, n_samples, read, found, notes, breaks, pauses)
     recording.path, recording.notices = path, tuple(notices)
     recording.other_channels = (*layout.others, *skipped)
     return recording

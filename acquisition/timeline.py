@@ -7,12 +7,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from .clock import Clock, Line, Span
+from .feed import NO_EEG
 from .offsets import Offsets
 
 OFFSET_PATIENCE = 10.0
 """Seconds of EEG for which a clock offset is awaited. LabRecorder measures one every five."""
 _MEMORY = 14.0
 """Seconds by which a marker may come after its EEG."""
+
+WRONG_RATE = "the sampling rate is not the declared one"
+_ODD_RATE, _WRONG_RATE = 0.02, 0.1
+"""Epochs are cut at the nominal rate. These relative errors of it are worth a warning, and bar a score."""
 
 
 @dataclass
@@ -24,6 +29,7 @@ class _Piece:
     to_recorder: float
     """Added to a stamp, gives the recorder's clock."""
     lap: int
+    rate_error: float
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,15 @@ class Place:
     """Seconds from the recording's first sample."""
     sample: float
     """NaN where there is no EEG."""
+    rate_error: float = 0.0
+    """By what share the stamps there differ from the nominal rate."""
+
+    @property
+    def fault(self) -> str | None:
+        """Why a trial here cannot be scored."""
+        if math.isnan(self.sample):
+            return NO_EEG
+        return WRONG_RATE if self.rate_error > _WRONG_RATE else None
 
 
 @dataclass
@@ -55,7 +70,11 @@ class Timeline:
         self.timed = 0
         self.now = -math.inf
         """The time of the last sample that has been timed."""
+        self.odd_rate: tuple[float, float] | None = None
+        """When the stamps, once settled, first showed a rate far from the nominal one, and that rate."""
         self._sfreq = sfreq
+        self._unbroken, self._n_unbroken = 0.0, 0
+        """The seconds and the samples so far, without gaps. A line's own slope stays near the nominal one."""
         self._clock = Clock(sfreq)
         self._spans: deque[Span] = deque()
         self._pieces: deque[_Piece] = deque()
@@ -89,7 +108,8 @@ class Timeline:
             if sample <= piece.stop - 0.999:
                 missing = sample < line.start - 0.5 and (line.after_gap or first)
                 floor = line.start if line.after_gap or first else -math.inf
-                return Place(stamp + piece.to_time, math.nan if missing else max(sample, floor))
+                sample = math.nan if missing else max(sample, floor)
+                return Place(stamp + piece.to_time, sample, piece.rate_error)
             first = False
         return None
 
@@ -99,7 +119,7 @@ class Timeline:
 
     def at_sample(self, index: int) -> Place:
         piece = next((piece for piece in self._pieces if index < piece.stop), self._pieces[-1])
-        return Place(piece.line.at(index) + piece.to_time, index)
+        return Place(piece.line.at(index) + piece.to_time, index, piece.rate_error)
 
     def _settle(self, final: bool) -> list[Run]:
         runs: list[Run] = []
@@ -131,5 +151,12 @@ class Timeline:
                     to_time += offset - last.to_recorder
                 # Where nothing tells how long a reset took, time goes on from where it was.
                 to_time = max(to_time, self.now + line.period - line.stamp)
-        self._pieces.append(_Piece(line, line.start, to_time, offset, self.offsets.lap))
+            else:
+                self._unbroken += line.stamp - last.line.stamp
+                self._n_unbroken += line.start - last.line.start
+        rate = self._n_unbroken / max(self._unbroken, 1e-9)
+        error = abs(rate / self._sfreq - 1) if self._n_unbroken >= 3 * self._sfreq else 0.0
+        if not self.odd_rate and self._n_unbroken > 15 * self._sfreq and error > _ODD_RATE:
+            self.odd_rate = (line.stamp + to_time, rate)
+        self._pieces.append(_Piece(line, line.start, to_time, offset, self.offsets.lap, error))
         return True

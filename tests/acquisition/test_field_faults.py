@@ -26,6 +26,7 @@ from limen.acquisition.feed import Chunk, Montage
 from limen.acquisition.header import StreamHeader
 from limen.acquisition.recording import follow, open_recording
 from limen.acquisition.summary import summarise
+from limen.acquisition.timeline import WRONG_RATE
 
 
 def without(stream, start, stop):
@@ -210,7 +211,7 @@ def test_the_public_file_with_a_reset_is_synchronised_as_by_pyxdf(shared):
 
     path = shared / "data/xdf/clock_resets.xdf"
     (marks, stream), _ = pyxdf.load_xdf(path, dejitter_timestamps=False)
-    times = [note.time for note in Feed(open_recording(path).items()).notes]
+    times = [note.time for note in Feed(open_recording(path).items()).notes if note.kind == "marker"]
     np.testing.assert_allclose(times, marks["time_stamps"] - stream["time_stamps"][0], atol=0.02)
 
 
@@ -225,6 +226,19 @@ def test_a_true_rate_below_the_nominal_one(tmp_path):
     assert Feed(recording.items()).samples == feed.samples[1:]
     summary = summarise(recording)
     assert (summary["sampling_rate"], summary["effective_rate"]) == (500, 499.83)
+
+
+@pytest.mark.parametrize(("actual", "fault"), [(125, WRONG_RATE), (500, WRONG_RATE), (240, None)])
+def test_a_falsely_declared_rate_is_named_and_bars_a_score(read, actual, fault):
+    feed = read([eeg(40, sfreq=250.0, actual=actual), markers([(20, "12"), (38, "12")])], "12")
+    assert feed.faults == [fault, fault]
+    assert feed.samples == pytest.approx([20 * actual, 38 * actual], abs=0.1)
+    (alert,) = feed.alerts
+    assert f"declares 250 Hz, but its time stamps show {actual}" in alert
+
+
+def test_a_marker_that_is_sent_twice_is_one_trial(read):
+    assert read([eeg(6), markers([(3, "12"), (3.0001, "12"), (3.1, "12")])], "12").samples == [1500, 1550]
 
 
 def test_streams_that_share_a_name(tmp_path):

@@ -185,6 +185,10 @@ def test_events_beside_a_gap_go_by_the_time_stamps_and_never_as_stamps(tmp_path)
         open_recording(path, events=table)
 
 
+def test_an_annotation_that_is_there_twice_is_one_trial(tmp_path, raw):
+    assert_is(save(raw.copy().set_annotations(raw.annotations + raw.annotations), tmp_path / "a.fif"), raw)
+
+
 def test_channels_marked_as_bad_are_struck_out(tmp_path, raw):
     marked = raw.copy()
     marked.info["bads"] = ["Cp5."]
