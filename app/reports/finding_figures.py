@@ -71,7 +71,7 @@ def distributions(steps: Steps, predicted: Predictions) -> Markup:
         for (name, simulated), style in zip(predicted.items(), _MODEL_STYLES, strict=True):
             density = np.histogram(simulated[:, members], fine, density=True)[0]
             axes.plot((fine[1:] + fine[:-1]) / 2, gaussian_filter1d(density, 2), label=name, **style)
-        axes.set(title=f"{group.name()}, {members.sum()} trials", yticks=[])
+        axes.set(title=f"{group.name()} ({members.sum()})", yticks=[])
         axes.spines["left"].set_visible(False)
     for axes in grid.ravel()[len(groups) :]:
         axes.set_axis_off()

@@ -117,7 +117,7 @@ def test_doubts_about_the_recording_withhold_two_states(change, flag):
 
 
 def test_one_level_is_enough_for_a_response_but_not_for_two_states(tmp_path):
-    finding = assess(simulated("two-state", 160, (None, 5.0, 5.0, 5.0)))
+    finding = assess(simulated("two-state", 160, (None, 5.0, 5.0, 5.0), strength=0.7))
     assert finding.hearing.p < 0.001 and finding.outcome == "response"
     assert "at least 3 levels" in reported(finding, tmp_path)
 
