@@ -164,7 +164,7 @@ def _write_brainvision(recording: Recording, header: Path) -> list[Event]:
     with header.with_suffix(".eeg").open("wb") as file:
         for item in recording.items():
             if isinstance(item, Chunk):
-                file.write(item.data.astype("<f4").tobytes())
+                file.write(item.data.astype("<f4", order="C").data)
                 segments += [item.start] * item.after_gap
             elif isinstance(item, Event):
                 events.append(item)
