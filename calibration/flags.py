@@ -130,7 +130,7 @@ def _small_blink(data: TrialSet, responses: list[np.ndarray]) -> Flag | None:
         each[data.scored] - np.average(each[data.scored], weights=matcher.weight) for each in responses
     ]
     found = []
-    for peak in _BLINK_PEAKS:
+    for peak in _BLINK_PEAKS.tolist():
         gradient, information = matcher.match(peak, _BLINK_WIDTH)
         for contrast in contrasts:
             covariance = np.linalg.inv(information * (contrast**2 @ matcher.weight))
