@@ -108,11 +108,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2, 3])
     parser.add_argument("--cache", metavar="DIR", help="keep the peers' results here, for the next run")
+    parser.add_argument("--only", metavar="ROW", help="such as 'added responses'")
     args = parser.parse_args()
     logging.disable(logging.WARNING)
     peers_on = Memory(args.cache, verbose=0).cache(run_peers)
     ours, peers, near = [], [], {}
-    for row, name, make in tqdm(list(plan(args.seeds)), disable=None):
+    for row, name, make in tqdm(
+        [job for job in plan(args.seeds) if args.only in (None, job[0])], disable=None
+    ):
         case = make()
         score, p_high, seconds = run_limen(case)
         scored = np.isfinite(score)
@@ -138,10 +141,10 @@ def main():
     pooled = {row: np.hstack(parts) for row, parts in near.items()}
     summary["ECE"] = pd.Series({row: calibration_error(*both) for row, both in pooled.items() if both.size})
     print(summary.to_string(float_format="{:.2f}".format, formatters={"ECE": "{:.3f}".format}))
-    print(
-        table.loc[["real cues", "real oddballs"], ["Limen", *PEERS]].to_string(float_format="{:.2f}".format)
-    )
-    print(f"Calibrating took {table.seconds[ADDED].median():.1f} s of CPU time for 288 trials (median).")
+    for row, part in rows:
+        if row.startswith("real"):
+            print(part[["Limen", *PEERS]].to_string(float_format="{:.2f}".format))
+    print(f"Calibrating took {table.seconds.median():.1f} s of CPU time (median).")
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 TOO_LITTLE = "too little usable EEG"
 MIN_TRIALS_FOR_RULE = 3
 MAX_SPOILT = 0.05
-"""A channel that is faulty in a larger share of the trials is left out."""
+"""A channel that spoils a larger share of the trials is left out."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,13 +117,15 @@ class TrialSet:
         )
 
     def _without_failing_channels(self) -> "TrialSet":
-        """Leave out the dead channels, then those that stray from the rest."""
+        """Leave out the dead channels, then those that keep causing artefacts."""
         cut = np.array([not event.fault for event in self.events], bool)
         if not cut.any() or not self.montage.names:
             return self
         data = self._without_often(failed_channels(self.epochs[cut]))
         while rule := data.rule:
-            fewer = data._without_often(np.array([rule.faulty(epoch) for epoch in data.epochs[cut]]))
+            # A channel that is merely noisy at times is worth more with its weights than left out.
+            faulty = np.array([rule.faulty(epoch) for epoch in data.epochs[cut]])
+            fewer = data._without_often(faulty & ~data.scored[cut, None])
             if fewer is data:
                 break
             data = fewer

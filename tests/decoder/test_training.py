@@ -84,7 +84,7 @@ def test_an_average_reference_and_a_dead_reference_channel(first, later):
 def test_channels_that_fail_during_the_calibration_are_left_out(first):
     data = first.data.copy()
     data[30_000:, 1], data[40_000:, 5] = 7.0, np.nan
-    data[50_000:, 8] = sit(12, 240).data[:1000, 8].repeat(30)[: len(data) - 50_000] * 20
+    data[56_000:, 8] = 100 * sit(12, 240).data[: len(data) - 56_000, 8]
     data[5000:5100] = np.nan
     trials = collect([first.changed(data).recording], exclude=["Pz"])
     assert trials.dropped == ("Fp2", "C4", "O1", "Pz")
