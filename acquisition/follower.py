@@ -27,7 +27,7 @@ class Follower:
         self._early: list[Packet] = []
 
     def poll(self) -> list[Item]:
-        """What has been added since the last call, up to about a megabyte of it. Empty means caught up."""
+        """What has been added since the last call, up to a few megabytes of it. Empty means caught up."""
         reader, items = self._open(), []
         while reader and not items and (packets := reader.read()) is not None:
             for packet in packets:

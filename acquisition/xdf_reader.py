@@ -14,7 +14,7 @@ MAX_STREAMS = 1024
 MAX_SAMPLES_CHUNK = 2**30
 MAX_OTHER_CHUNK = 2**26
 
-_READ = 2**20
+_READ = 2**22
 
 
 class XdfReader:
@@ -38,7 +38,7 @@ class XdfReader:
         self._parsers: dict[int, SampleParser] = {}
 
     def read(self) -> list[Packet] | None:
-        """The packets in the next megabyte or so, or None if there is no further whole chunk yet."""
+        """The packets in the next few megabytes, or None if there is no further whole chunk yet."""
         available = os.fstat(self._file.fileno()).st_size - self._position
         if available <= 0 or _READ < self._wanted > available:
             return None
