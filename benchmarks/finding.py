@@ -13,18 +13,19 @@ import numpy as np
 
 from limen.acquisition.feed import Event, Montage
 from limen.acquisition.recording import from_arrays
-from limen.app.simulation.head import WEAK
+from limen.app.simulation import head
 from limen.app.simulation.patient import Patient
 from limen.app.simulation.recordings import simulate_recording
 from limen.calibration.finding import assess
 from limen.calibration.trials import collect
 
 from . import rates
-from .responses import PEOPLE, added, tool
+from .responses import PEOPLE, WEAK, added, tool
 
 KINDS = ("two-state", "graded", "graded-drifting", "graded-jitter", "early-only", "none")
 ARTEFACTS = ("blink", "twitch", "k-complex")
-STRENGTHS = {"attending": 1.0, "weaker": WEAK}
+STRENGTHS = {"attending": 1.0, "weaker": head.WEAK}
+ADDED_STRENGTHS = {"attending": 1.0, "weaker": WEAK}
 FIRST_SEED = 1000
 """The method was developed on lower seeds."""
 
@@ -56,7 +57,7 @@ def measure(listener, trials, kind, person, seed):
         )
         recording = simulate_recording(patient, trials).recording
     else:
-        recording = recording_of(added(person, seed, kind=kind, strength=STRENGTHS[listener]), trials)
+        recording = recording_of(added(person, seed, kind=kind, strength=ADDED_STRENGTHS[listener]), trials)
     began = time.process_time()
     finding = assess(collect([recording]))
     return {
