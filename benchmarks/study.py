@@ -97,7 +97,12 @@ def group(folder, args):
         table("predicted-reports"),
     )
     period = pd.cut(comparison.time_s, [-1, 0, 0.245, 0.705, 2], labels=["before", "early", "late", "after"])
-    print(comparison.groupby(["task", period, "model"]).agg({"pxp": ["mean", "max"], "significant": "sum"}))
+    print(
+        comparison.groupby(["task", period, "model"]).agg(
+            {"pxp": "mean", "pxp_without_null": "mean", "significant": "sum"}
+        )
+    )
+    print(comparison[(period == "late") & (comparison.pxp > 0.95)].groupby(["task", "model"]).size())
     print(tests[tests.window_ms == "400-500"].to_string(index=False))
     print(
         f"Reports are predicted with an AUC of up to {predicted[predicted.level == 'within'].auc.max():.2f}"

@@ -105,10 +105,15 @@ def _summary(tables: dict[str, Any]) -> dict[str, dict[str, str]]:
             late = own["model-comparison"]
             late = late[late["time_s"].between(LATE_MS[0] / 1000, LATE_MS[1] / 1000)]
             models = late.groupby("model", sort=False)
-            facts[f"Paper’s comparison, {LATE_MS[0]}–{LATE_MS[1]} ms"] = "\n".join(
-                f"{model}: mean pxp {rows['pxp'].mean():.2f}; significant in {rows['significant'].sum()} of "
-                f"{len(rows)} windows"
+            title = f"Paper’s comparison, in {late['time_s'].nunique()} late windows"
+            facts[title] = "\n".join(
+                f"{model}: mean pxp {rows['pxp'].mean():.2f}, above 0.95 in {(rows['pxp'] > 0.95).sum()}, "
+                f"past Simes’s threshold in {rows['significant'].sum()}"
                 for model, rows in models
+            )
+            alone = models["pxp_without_null"].mean()["bifurcation"]
+            facts["Without the null model"] = (
+                f"Bifurcation has a mean pxp of {alone:.2f} against the unimodal model, where 0.50 is chance."
             )
         if "beyond-the-paper" in own:
             best = dict(split(own["beyond-the-paper"], "model"))["two-state"].iloc[-1]

@@ -69,6 +69,9 @@ def model_comparison(table: Any) -> Figure:
     for index, (model, rows) in enumerate(split(table, "model")):
         axes.plot(rows["time_s"], rows["pxp"], color=_MODEL_COLOURS[model], label=model)
         mark(axes, rows["time_s"][rows["significant"]], _MODEL_COLOURS[model], index)
+    alone = table[table["model"] == "bifurcation"]
+    name = "bifurcation against unimodal alone"
+    axes.plot(alone["time_s"], alone["pxp_without_null"], ":", color=palette.INK, linewidth=1, label=name)
     time_axis(axes, 1 / 3)
     axes.set(xlabel=_TIME, ylabel="Protected exceedance probability", ylim=(-0.14, 1.03))
     legend(figure, axes)

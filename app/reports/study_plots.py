@@ -1,5 +1,6 @@
 """The few kinds of plot from which the study's figures are made. Each draws part of a tidy table."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -70,9 +71,12 @@ def against_level(axes: Axes, rows: Any, **style: Any) -> None:
 
 
 def thin_ticks(axes: Axes) -> None:
-    """Label every other level, for narrow panels."""
+    """Label three of the levels at most, for narrow panels."""
     names = [tick.get_text() for tick in axes.get_xticklabels()]
-    axes.set_xticks(axes.get_xticks(), [name if index % 2 == 0 else "" for index, name in enumerate(names)])
+    step = math.ceil(len(names) / 3)
+    axes.set_xticks(
+        axes.get_xticks(), [name if index % step == 0 else "" for index, name in enumerate(names)]
+    )
 
 
 def time_axis(axes: Axes, chance: float = 0.0) -> None:
@@ -107,7 +111,7 @@ def scalp_maps(parts: Sequence[tuple[str, Any]], value: str = "mean") -> Figure:
 def time_by_time(parts: Sequence[tuple[str, pd.DataFrame]]) -> Figure:
     """A matrix of AUCs for each named table, with the significant parts outlined."""
     n_columns = min(len(parts), 3)
-    n_rows = -(-len(parts) // n_columns)
+    n_rows = math.ceil(len(parts) / n_columns)
     figure = page.new_figure(0.5 + 2.0 * n_rows, 1.2 + 2.0 * n_columns)
     cells = figure.subplots(n_rows, n_columns, sharex=True, sharey=True, squeeze=False).ravel()
     reach = max(float(np.nanmax(np.abs(rows["auc"] - 0.5))) for _, rows in parts)

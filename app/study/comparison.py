@@ -17,10 +17,16 @@ _DECODERS = ("paper", "limen")
 
 
 def model_comparison(group: Group) -> pd.DataFrame:
-    """Protected exceedance probabilities in 30 ms windows. `significant` is Simes's correction of 1 − pxp."""
+    """Protected exceedance probabilities in 30 ms windows. `significant` is Simes's correction of 1 − pxp.
+
+    Once the null model is out of the race, the three are surely not equally frequent, so nothing protects the
+    other two from a chance majority. `pxp_without_null` compares those two alone, and is protected.
+    """
     evidence = group.having("evidence").stack("evidence")
     windows = [_select(evidence[:, window]) for window in range(len(SHORT_TIMES))]
     columns = {name: np.array([window[name] for window in windows]) for name in windows[0]}
+    pairs = [select_model(evidence[:, window, 1:]).pxp for window in range(len(SHORT_TIMES))]
+    columns["pxp_without_null"] = np.insert(pairs, 0, np.nan, axis=1)
     p_simes, significant = zip(*(simes(1 - pxp) for pxp in columns["pxp"].T), strict=True)
     return tidy(
         {"time_s": SHORT_TIMES, "model": MODELS},

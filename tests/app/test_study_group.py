@@ -92,6 +92,8 @@ def test_the_null_model_wins_before_the_sound_and_bifurcation_late(study):
     table = rows(study.tables["model-comparison"], task="active")
     assert mean_pxp(table, -0.5, 0).idxmax() == "null"
     assert mean_pxp(table, 0.35, 0.55)["bifurcation"] > 0.85
+    late = rows(table, model="bifurcation", time_s=0.46).iloc[0]
+    assert 0.7 < late.pxp_without_null < late.pxp
     assert rows(study.tables["beyond-the-paper"], task="active", model="two-state").pxp.item() > 0.8
 
 
