@@ -111,9 +111,12 @@ def _summary(tables: dict[str, Any]) -> dict[str, dict[str, str]]:
                 f"past Simes’s threshold in {rows['significant'].sum()}"
                 for model, rows in models
             )
-            alone = models["pxp_without_null"].mean()["bifurcation"]
+            alone = dict(split(own["model-comparison"], "model"))["bifurcation"]["pxp_without_null"]
+            times = own["model-comparison"]["time_s"][alone.index]
             facts["Without the null model"] = (
-                f"Bifurcation has a mean pxp of {alone:.2f} against the unimodal model, where 0.50 is chance."
+                f"Against the unimodal model alone, bifurcation has a mean pxp of "
+                f"{alone[times.isin(late['time_s'])].mean():.2f} in those windows, and "
+                f"{alone[times < 0].mean():.2f} before the sound."
             )
         if "beyond-the-paper" in own:
             best = dict(split(own["beyond-the-paper"], "model"))["two-state"].iloc[-1]
