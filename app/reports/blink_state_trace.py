@@ -100,10 +100,12 @@ def _people(analysis: Analysis) -> Figure:
     people = analysis.trials.people
     n_columns, n_rows = min(len(people), _PEOPLE_PER_ROW), math.ceil(len(people) / _PEOPLE_PER_ROW)
     figure = page.new_figure(0.4 + 1.25 * n_rows, 1.2 + n_columns)
-    grid = figure.subplots(n_rows, n_columns, sharex=True, sharey=True, squeeze=False).ravel()
+    # Not shared axes, whose cost grows with the square of their number.
+    grid = figure.subplots(n_rows, n_columns, squeeze=False).ravel()
     for axes, person, rates in zip(grid, people, analysis.rates.swapaxes(0, 1), strict=False):
         _draw_trace(axes, rates, analysis.conditions)
         axes.set(title=_plain(person[-14:]), xlim=(-0.05, 1.1), ylim=(-0.05, 1.1))
+        axes.label_outer()
     for axes in grid[len(people) :]:
         axes.set_axis_off()
     first, second = _measure_names(analysis)

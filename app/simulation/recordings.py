@@ -47,9 +47,10 @@ class Sitting:
             block = self._events[-1].block + 1 if self._events else 1
             for index in self._rng.permutation(len(levels)):
                 onset = self._present(levels[index], block)
-                pieces.append(self._head.read(round((onset + RESPONSE_SECONDS) * sfreq) - n_samples))
+                piece = self._head.read(round((onset + RESPONSE_SECONDS) * sfreq) - n_samples)
+                pieces.append(piece.astype(np.float32))
                 n_samples += len(pieces[-1])
-        self._eeg = np.concatenate(pieces, dtype=np.float32)
+        self._eeg = np.concatenate(pieces)
         events = list(self._events)
         recording = from_arrays(self._eeg, self._head.montage, events)
         return Simulated(recording, events, list(self._percepts), self._listener.threshold)
