@@ -50,7 +50,7 @@ def test_labrecorders_file_of_a_published_session_replays_to_our_scores(tmp_path
     theirs = replay(tmp_path / "theirs.xdf", tmp_path / "replay", calibration=calibration_file).trials
     theirs = theirs[theirs["status"] == "scored"]
     assert len(theirs) >= 3
-    # The witness joined late, so its high-pass filter started elsewhere.
+    # The witness joined late and measured its own clock offsets.
     np.testing.assert_allclose(theirs["score"], ours["score"][theirs["trial"]], atol=0.05)
 
     streams = {stream["info"]["type"][0]: stream for stream in pyxdf.load_xdf(tmp_path / "theirs.xdf")[0]}
