@@ -1,6 +1,6 @@
 """The delay from a window's last sample to the feedback on the screen, in a whole live session.
 
-The simulated patient streams 64 channels at 500 Hz over LSL, in chunks of 20 ms. Recorder, scorer, session
+The simulated patient streams 64 channels at 500 Hz over LSL, in chunks of 10 ms. Recorder, scorer, session
 and player are processes of their own, and the disc is drawn in a PsychoPy window. It needs a display; under
 `xvfb-run` each flip waits for the next 60 Hz frame, as a monitor's would. 100 trials take 7 minutes.
 """

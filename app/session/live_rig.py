@@ -102,7 +102,11 @@ class LiveRig:
 
     def _start_amplifier(self) -> None:
         links = (self._air_out, self._line.far_end if self._line else None)
-        self._start("amplifier", wiring.serve, links, self._setup.simulated, self._setup.stream)
+        feedback = self._setup.protocol is not None and self._setup.protocol.kind == "neurofeedback"
+        chunk_seconds = wiring.FEEDBACK_CHUNK_SECONDS if feedback else wiring.CHUNK_SECONDS
+        self._start(
+            "amplifier", wiring.serve, links, self._setup.simulated, self._setup.stream, chunk_seconds
+        )
 
     def _start(self, part: Part, main: Callable[..., None], links: tuple, *args: Any) -> None:
         self._end(part)

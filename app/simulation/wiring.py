@@ -12,6 +12,8 @@ from .amplifier import Amplifier
 from .patient import Patient
 
 CHUNK_SECONDS = 0.02
+FEEDBACK_CHUNK_SECONDS = 0.01
+"""As a real amplifier should be set for neurofeedback, whose delay includes the wait for a chunk."""
 
 
 class PseudoTerminal:
@@ -42,7 +44,14 @@ class LoopbackPort:
         self._port.close()
 
 
-def serve(session: Connection, air: Connection, line: Connection | None, patient: Patient, name: str) -> None:
+def serve(
+    session: Connection,
+    air: Connection,
+    line: Connection | None,
+    patient: Patient,
+    name: str,
+    chunk_seconds: float = CHUNK_SECONDS,
+) -> None:
     """Stream until `session` is closed. Percepts come by `air`, and mishaps from `session`."""
     lsl.configure()
     amplifier = Amplifier(patient.head(), lsl.clock, name)
@@ -55,7 +64,7 @@ def serve(session: Connection, air: Connection, line: Connection | None, patient
             if pipe in ready:
                 amplifier.receive(os.read(pipe.fileno(), 64) if pipe is line else pipe.recv())
         if lsl.clock() >= due:
-            due = lsl.clock() + CHUNK_SECONDS
+            due = lsl.clock() + chunk_seconds
             samples, stamps = amplifier.pull()
             if len(stamps):
                 outlet.push(samples, stamps)
