@@ -79,7 +79,13 @@ def test_the_stream_restarts_the_clock_steps_and_the_disk_fills(tmp_path, calibr
     rig = operator.running.session.rig
     try:
         operator.hears_noise()
-        rig.children["amplifier"].process.kill()
+        # Frozen first, since a quick machine restarts it before the EEG counts as stopped.
+        amplifier = psutil.Process(rig.children["amplifier"].process.pid)
+        amplifier.suspend()
+        try:
+            operator.is_told("No EEG")
+        finally:
+            amplifier.kill()
         operator.until(lambda: "resume" in operator.progress.actions and "is back" in operator.progress.alert)
         operator.resumes()
         operator.sees_scored()

@@ -37,8 +37,10 @@ def test_labrecorders_file_of_a_published_session_replays_to_our_scores(tmp_path
             stdout=subprocess.PIPE,
             env=os.environ | {"LSLAPICFG": str(config)},
         ) as witness:
-            for _ in range(3):
-                next(line for line in witness.stdout if b"Started data collection" in line)
+            # Its threads print at once, so two of them may share a line.
+            n_started = 0
+            while n_started < 3:
+                n_started += next(witness.stdout).count(b"Started data collection")
             operator.resumes()
             operator.does("note", "bolus")
             operator.sees_scored(3)
