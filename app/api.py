@@ -13,11 +13,11 @@ if TYPE_CHECKING:
     from ..calibration.scoring import make_scorer
     from .blink.analysis import state_trace
     from .blink.model import blink_model
-    from .session.assess import assess_recordings
     from .session.demo import demo
-    from .session.replay import replay
+    from .session.neurofeedback.unblinding import unblind
+    from .session.results.assess import assess_recordings
+    from .session.results.replay import replay
     from .session.run import listen, run
-    from .session.unblinding import unblind
     from .simulation.files import simulate
     from .simulation.patient import Patient
     from .study.study import run_study
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Calibration": "limen.calibration.file",
     "Patient": "limen.app.simulation.patient",
-    "assess_recordings": "limen.app.session.assess",
+    "assess_recordings": "limen.app.session.results.assess",
     "blink_model": "limen.app.blink.model",
     "calibrate": "limen.calibration.calibrate",
     "demo": "limen.app.session.demo",
@@ -34,14 +34,14 @@ _HOMES = {
     "listen": "limen.app.session.run",
     "make_scorer": "limen.calibration.scoring",
     "open_recording": "limen.acquisition.recording",
-    "replay": "limen.app.session.replay",
+    "replay": "limen.app.session.results.replay",
     "run": "limen.app.session.run",
     "run_study": "limen.app.study.study",
     "serve": "limen.acquisition.serve",
     "simulate": "limen.app.simulation.files",
     "state_trace": "limen.app.blink.analysis",
     "summarise": "limen.acquisition.summary",
-    "unblind": "limen.app.session.unblinding",
+    "unblind": "limen.app.session.neurofeedback.unblinding",
 }
 
 

@@ -16,7 +16,7 @@ import pyxdf
 
 from limen.acquisition import lsl
 from limen.acquisition.inlet import connect
-from limen.app.session.neurofeedback import WINDOW_END
+from limen.app.session.neurofeedback.script import WINDOW_END
 from limen.app.session.run import start
 from limen.app.session.setup import Setup
 from limen.app.simulation.patient import Patient

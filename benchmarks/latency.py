@@ -19,8 +19,8 @@ import numpy as np
 from limen.acquisition import lsl
 from limen.acquisition.header import StreamHeader
 from limen.acquisition.outlet import Outlet
-from limen.app.session import processes
-from limen.app.session.child import CONTEXT, Child
+from limen.app.session.rigs import processes
+from limen.app.session.rigs.child import CONTEXT, Child
 from limen.app.session.setup import Setup
 from limen.app.simulation.patient import Patient
 from limen.app.simulation.recordings import simulate_recording

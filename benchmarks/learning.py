@@ -10,8 +10,8 @@ import tempfile
 from pathlib import Path
 
 from limen.app.reports.neurofeedback import in_words
+from limen.app.session.neurofeedback.unblinding import unblind
 from limen.app.session.run import run
-from limen.app.session.unblinding import unblind
 from limen.app.simulation.patient import Patient
 from limen.stimulus.protocol import load_protocol
 

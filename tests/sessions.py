@@ -117,8 +117,8 @@ def attended(operator, protocol, folder, patient=None, **options):
 
     That is a generator, and each `yield` waits until what it yields holds. The session finishes when it ends.
     """
-    from limen.app.session.session import Session
-    from limen.app.session.stepped_rig import SteppedRig
+    from limen.app.session.control.session import Session
+    from limen.app.session.rigs.stepped import SteppedRig
 
     def attend(session):
         for condition in operator(session):
@@ -173,7 +173,7 @@ def played(session, n_more):
 
 def log_of(folder, calibration=None):
     from limen.app.session.folder import recordings_in
-    from limen.app.session.history import History
-    from limen.app.session.scoring import score_files
+    from limen.app.session.results.history import History
+    from limen.app.session.results.scoring import score_files
 
     return History(score_files(recordings_in(folder), calibration))

@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from ..reports.wording import RESEARCH_NOTICE
-    from ..session.assess import assess_recordings
+    from ..session.results.assess import assess_recordings
 
     exclude = [name.strip() for name in args.exclude.split(",") if name.strip()]
     finding = assess_recordings(open_recordings(args), args.output, exclude, args.looks, args.overwrite)

@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from ...calibration.calibrate import calibrate, describe
-    from ..session.form import check_code
+    from ..session.bedside.form import check_code
 
     calibration = calibrate(
         open_recordings(args),

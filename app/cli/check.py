@@ -39,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from ...acquisition import lsl
-    from ..session.check import DAILY, Equipment, check_cart
+    from ..session.cart.check import DAILY, Equipment, check_cart
 
     lsl.configure(args.host)
     equipment = Equipment(args.device, args.sfreq, args.port, args.stream, args.channel, args.folder)

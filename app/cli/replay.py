@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from ...acquisition.recording import open_recording
-    from ..session.replay import replay
+    from ..session.results.replay import replay
 
     replay(
         open_recording(args.recording, events=args.events, codes=args.codes, stream=args.stream),

@@ -7,7 +7,7 @@ from PyQt6.QtCore import QEvent, Qt
 from PyQt6.QtGui import QKeyEvent
 from PyQt6.QtWidgets import QButtonGroup, QFormLayout, QLineEdit, QPushButton, QScrollArea, QWidget
 
-from ..session.form import SCALES, UNKNOWN, Examination
+from ..session.bedside.form import SCALES, UNKNOWN, Examination
 from .style import Align, Card, label, row
 
 

@@ -5,7 +5,7 @@ from typing import get_args
 
 from PyQt6.QtWidgets import QWidget
 
-from ..session.form import LABELS, UNKNOWN, Answer, Examination, Form, Sedation
+from ..session.bedside.form import LABELS, UNKNOWN, Answer, Examination, Form, Sedation
 from ..session.updates import Action
 from .fields import Choice, ExaminationCard, Line, labelled, scrolling
 from .scene import Scene

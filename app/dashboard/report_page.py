@@ -5,7 +5,7 @@ from collections.abc import Callable
 from PyQt6.QtWidgets import QPlainTextEdit, QWidget
 
 from ..reports.wording import RESEARCH_NOTICE
-from ..session.form import Form
+from ..session.bedside.form import Form
 from ..session.updates import Action
 from .controls import open_report
 from .fields import ExaminationCard, Line, scrolling

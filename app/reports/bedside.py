@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from ...calibration.finding import Finding
-from ..session.form import Form
+from ..session.bedside.form import Form
 from ..session.updates import Step
 from .attempts import Attempt, plot_attempts, replication
 from .finding import finding_section

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from ...stimulus.protocol import Protocol
-from ..session.learning import PHASES, Arm, Estimate, Run, compare
+from ..session.neurofeedback.learning import PHASES, Arm, Estimate, Run, compare
 from . import palette
 from .answers import answered
 from .page import embed, new_figure, render_section, styled, write_page

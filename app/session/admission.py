@@ -10,13 +10,13 @@ from ...calibration.file import Calibration
 from ...stimulus.protocol import Protocol
 from ...stimulus.triggers import NO_PORT
 from .attend import require_screen
-from .cart import Cart, checked_cart
+from .cart.equipment import Cart, checked_cart
+from .control.meter import Meter
 from .folder import CALIBRATION, FINDING, FORM, open_own, recording_files, recordings_in
-from .history import History
-from .meter import Meter
-from .patients import PatientStore
-from .scoring import check_owner, score_files
+from .results.history import History
+from .results.scoring import check_owner, score_files
 from .setup import Setup
+from .store.patients import PatientStore
 
 log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from ...decoder.trial import ScoredTrial
 from ...stimulus.protocol import load_protocol
 from .attend import has_screen
 from .folder import PICTURE, default_folder, recordings_in
-from .results import Results
+from .results.summary import Results
 from .run import run
 from .updates import Fitted, Progress, Update
 

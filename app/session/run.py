@@ -19,7 +19,8 @@ from ..simulation.patient import Patient
 from ..simulation.recordings import Sitting
 from . import admission
 from .attend import OnTrial, Tapped, Terminal, finishing_on_signals, require_screen, show_window
-from .bedside import Bedside
+from .bedside.form import check_code
+from .bedside.script import Bedside
 from .folder import (
     CALIBRATION,
     REPORT,
@@ -28,14 +29,13 @@ from .folder import (
     new_folder,
     recording_files,
 )
-from .form import check_code
-from .history import History
-from .neurofeedback import Neurofeedback
-from .results import Results
+from .neurofeedback.script import Neurofeedback
+from .results.history import History
+from .results.summary import Results
 from .running import RunningSession
-from .script import Listening, Script
+from .scripts.script import Listening, Script
+from .scripts.tasks import Blink, Experiment, Passive, Staircase
 from .setup import Setup
-from .tasks import Blink, Experiment, Passive, Staircase
 
 log = logging.getLogger(__name__)
 

@@ -9,15 +9,15 @@ from queue import SimpleQueue
 from ...acquisition.feed import Chunk, Event
 from ...acquisition.recording import Follower, follow
 from ...calibration.file import Calibration
-from .history import History, shifted
-from .intake import Following
-from .live_rig import LiveRig
-from .publishing import ScoreOutlet
-from .results import Results
-from .script import Script
-from .session import Session
+from .control.intake import Following
+from .control.session import Session
+from .results.history import History, shifted
+from .results.summary import Results
+from .rigs.live import LiveRig
+from .rigs.publishing import ScoreOutlet
+from .rigs.stepped import SteppedRig
+from .scripts.script import Script
 from .setup import Setup
-from .stepped_rig import SteppedRig
 from .updates import Action, Update
 
 

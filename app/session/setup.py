@@ -9,7 +9,7 @@ from typing import Any
 from ...stimulus.level import Level
 from ...stimulus.protocol import Protocol
 from ..simulation.patient import Patient
-from .cart import Cart
+from .cart.equipment import Cart
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,9 @@ from limen.acquisition.feed import Event, Montage
 from limen.acquisition.recording import from_arrays
 from limen.app.blink.trials import Columns, read_trials
 from limen.app.reports.rsvp import TIMES, parietal_epochs
-from limen.app.session.prediction import predict_heard
 from limen.app.session.run import run
-from limen.app.session.tasks import Prober
+from limen.app.session.scripts.prediction import predict_heard
+from limen.app.session.scripts.tasks import Prober
 from limen.app.simulation.patient import Patient
 from limen.decoder.trial import ScoredTrial
 from limen.stimulus.plans import Probes

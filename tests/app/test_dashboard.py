@@ -17,7 +17,7 @@ from limen.app.dashboard.latest import headline, odds
 from limen.app.dashboard.scene import Scene
 from limen.app.dashboard.window import save_picture, show
 from limen.app.reports import palette
-from limen.app.session.replay import Replay
+from limen.app.session.results.replay import Replay
 from limen.app.session.updates import NOTES, Action, Fitted, Progress
 from limen.app.simulation.background import CAP
 

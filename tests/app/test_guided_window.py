@@ -8,7 +8,7 @@ from PyQt6.QtWidgets import QScrollArea
 from limen.acquisition.feed import ALERT, Montage, Note
 from limen.app.dashboard.checks import named_peaks
 from limen.app.dashboard.recent import median_spectrum
-from limen.app.session.form import Examination, Form
+from limen.app.session.bedside.form import Examination, Form
 from limen.app.session.updates import Action, Fitted, Progress, Step, Unfitted
 from limen.app.simulation.background import CAP
 

@@ -12,13 +12,13 @@ from stimulus_rig import blocks, preset
 
 from limen.app.cli.main import main
 from limen.app.reports.neurofeedback import Participant, run_section, write_arms_report
-from limen.app.session import allocation
-from limen.app.session.feedback import Rule
-from limen.app.session.history import History
-from limen.app.session.learning import Run, compare
-from limen.app.session.neurofeedback import Neurofeedback
+from limen.app.session.control.session import Session
+from limen.app.session.neurofeedback import allocation
+from limen.app.session.neurofeedback.feedback import Rule
+from limen.app.session.neurofeedback.learning import Run, compare
+from limen.app.session.neurofeedback.script import Neurofeedback
+from limen.app.session.results.history import History
 from limen.app.session.run import run
-from limen.app.session.session import Session
 from limen.app.session.setup import Setup
 from limen.app.simulation.listener import Listener
 from limen.app.simulation.patient import Patient

@@ -21,7 +21,7 @@ from limen.app.reports.page import new_figure
 from limen.app.reports.session import SessionSummary, write_session_report
 from limen.app.reports.topomap import draw_topomap
 from limen.app.reports.wording import RESEARCH_NOTICE
-from limen.app.session.form import Form
+from limen.app.session.bedside.form import Form
 from limen.app.session.updates import Step
 from limen.app.simulation.background import CAP
 from limen.app.simulation.patient import Patient

@@ -22,9 +22,9 @@ from sessions import (
     small_patient,
 )
 
-from limen.app.session.bedside import Bedside
-from limen.app.session.patients import PatientStore
-from limen.app.session.replay import replay
+from limen.app.session.bedside.script import Bedside
+from limen.app.session.results.replay import replay
+from limen.app.session.store.patients import PatientStore
 from limen.app.simulation.amplifier import Outage
 from limen.calibration.file import Calibration
 
@@ -139,7 +139,7 @@ def test_a_finding_ends_the_sound_for_good_but_can_be_signed_later(tmp_path):
             path.write_text("<html>")
             raise OSError(errno.ENOSPC, "No space left on device")
 
-        with patch("limen.app.session.bedside.write_bedside_report", write_half):
+        with patch("limen.app.session.bedside.script.write_bedside_report", write_half):
             do(session, "sign", SIGNATURE)
             yield offers(session, "repeat")
         assert "No space left" in session.progress.alert and not session.progress.signed

@@ -12,9 +12,9 @@ import pytest
 from sessions import LIMEN, Operator, gone, log_of, quick_protocol, simulated_run, small_patient, wait_until
 
 from limen.acquisition import lsl
-from limen.app.session.cart import Cart
-from limen.app.session.child import CONTEXT, Child
+from limen.app.session.cart.equipment import Cart
 from limen.app.session.folder import open_own
+from limen.app.session.rigs.child import CONTEXT, Child
 from limen.app.session.run import start
 from limen.app.session.setup import Setup
 from limen.app.simulation import wiring

@@ -17,7 +17,7 @@ from sessions import LIMEN, gone, log_of, small_patient
 
 from limen.acquisition import lsl
 from limen.acquisition.outlet import Outlet
-from limen.app.session.patients import PatientStore
+from limen.app.session.store.patients import PatientStore
 from limen.app.simulation.amplifier import Amplifier
 from limen.stimulus.chain import Chain, save_chain
 

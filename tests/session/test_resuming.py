@@ -7,7 +7,7 @@ from unittest.mock import patch
 import pytest
 from sessions import PowerCut, attended, log_of, played, quick_protocol, simulated_run
 
-from limen.app.session.results import summarise
+from limen.app.session.results.summary import summarise
 from limen.calibration.file import Calibration
 
 
@@ -45,7 +45,7 @@ def test_results_that_found_no_room_are_written_by_resuming(tmp_path, calibratio
     options = {"calibration": calibration_file, "trials": 48}
     full = OSError(errno.ENOSPC, "No space left on device")
     with (
-        patch("limen.app.session.script.write_session_report", side_effect=full),
+        patch("limen.app.session.scripts.script.write_session_report", side_effect=full),
         pytest.raises(OSError, match=r"No space left.*recording is safe.*--resume"),
     ):
         simulated_run(quick_protocol(blocks=1), tmp_path, **options)
@@ -70,7 +70,9 @@ def test_a_calibration_that_was_named_is_never_removed(tmp_path, calibration_fil
     own = tmp_path / "calibration.npz"
     own.write_bytes(calibration_file.read_bytes())
     with (
-        patch("limen.app.session.stepped_rig.SteppedRig.start_recorder", side_effect=OSError("no amplifier")),
+        patch(
+            "limen.app.session.rigs.stepped.SteppedRig.start_recorder", side_effect=OSError("no amplifier")
+        ),
         pytest.raises(OSError, match="no amplifier"),
     ):
         simulated_run(quick_protocol(), tmp_path, calibration=own, overwrite=True)

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from limen.app.session.meter import Meter
-from limen.app.session.patients import PatientStore
+from limen.app.session.control.meter import Meter
+from limen.app.session.store.patients import PatientStore
 from limen.stimulus.level import DAILY_DOSE, Level
 from limen.stimulus.messages import Record
 

@@ -8,7 +8,7 @@ from unittest.mock import patch
 import pytest
 from sessions import after, attended, do, log_of, offers, played, quick_protocol
 
-from limen.app.session.patients import PatientStore
+from limen.app.session.store.patients import PatientStore
 from limen.app.simulation.amplifier import DeadChannel, Outage
 from limen.app.simulation.wiring import LoopbackPort
 from limen.calibration.file import Calibration

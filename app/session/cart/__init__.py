@@ -1,0 +1,1 @@
+"""The cart's equipment, and the tests of `limen check`."""

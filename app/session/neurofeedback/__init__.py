@@ -1,0 +1,1 @@
+"""Neurofeedback: the run, its rule, allocation to arms, and what it shows of learning."""

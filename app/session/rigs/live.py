@@ -1,0 +1,149 @@
+"""The rig of a session in real time: each part is a process of its own."""
+
+import os
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from dataclasses import replace
+from multiprocessing.connection import wait
+from pathlib import Path
+from typing import Any
+
+from ....acquisition import lsl
+from ....stimulus.messages import Command, Record
+from ...simulation import wiring
+from ...simulation.amplifier import Mishap, stream_name
+from ..setup import Setup
+from . import processes
+from .child import CONTEXT, Child, Failure
+from .rig import Lost, Part, Report, T
+
+_MOMENT = 0.02
+"""Seconds. It bounds the time from the operator's key to the session's seeing it."""
+
+
+class LiveRig:
+    def __init__(self, setup: Setup) -> None:
+        lsl.configure(setup.hosts)
+        self.clock = lsl.clock
+        self.children: dict[Part, Child] = {}
+        self._setup = replace(setup, stream=stream_name()) if setup.simulated else setup
+        # Both ends stay open here, so that either process can be replaced without the other.
+        self._records_out, self._records_in = CONTEXT.Pipe(duplex=False)
+        self._air_out, self._air_in = CONTEXT.Pipe(duplex=False)
+        self._written, self._brake = CONTEXT.Semaphore(0), CONTEXT.Semaphore(0)
+        self._line = wiring.PseudoTerminal() if setup.simulated and hasattr(os, "openpty") else None
+        self._jobs: deque[Future] = deque()
+
+    def start_recorder(self, path: Path) -> None:
+        if self._setup.simulated and "amplifier" not in self.children:
+            self._start_amplifier()
+        # What the last recorder left unread belongs to its file.
+        while self._records_out.poll():
+            self._records_out.recv()
+        self._start("recorder", processes.run_recorder, (self._records_out, self._written), self._setup, path)
+
+    def start_stimulus(self) -> None:
+        if self._setup.simulated:
+            port = self._line.name if self._line else None
+        else:
+            port = self._setup.cart.port if self._setup.cart else None
+        links = (self._records_in, self._air_in, self._brake)
+        self._start("stimulus", processes.run_stimulus, links, self._setup, port)
+
+    def start_scorer(self, recordings: Sequence[Path], calibration: Path | None) -> None:
+        self._start("scorer", processes.run_scorer, (self._written,), list(recordings), calibration)
+
+    def command(self, command: Command) -> None:
+        self._send("stimulus", command)
+
+    def brake(self) -> None:
+        self._brake.release()
+
+    def log(self, entry: dict[str, Any]) -> None:
+        self._send("recorder", Record(self.clock(), entry))
+
+    def submit(self, job: Callable[..., T], *args: Any) -> Future[T]:
+        if "worker" not in self.children:
+            self._start("worker", processes.run_worker, ())
+        self._jobs.append(Future())
+        self._send("worker", (job, args))
+        return self._jobs[-1]
+
+    def disturb(self, mishap: Mishap) -> None:
+        self._send("amplifier", mishap)
+
+    def wait(self, hurry: bool) -> list[Report]:
+        if not self.children:
+            # On Windows, waiting for no pipe returns at once.
+            time.sleep(_MOMENT)
+            return []
+        ready = wait([child.pipe for child in self.children.values()], _MOMENT)
+        children = self.children.copy()
+        return [report for part in children if children[part].pipe in ready for report in self._receive(part)]
+
+    def stop_recording(self) -> None:
+        for part in ("stimulus", "recorder", "amplifier"):
+            self._end(part)
+        self._send("scorer", "closed")
+
+    def stop_scorer(self) -> None:
+        self._end("scorer", patience=0.5)
+
+    def close(self) -> None:
+        self.stop_recording()
+        self.stop_scorer()
+        self._end("worker", patience=0.5)
+        if self._line:
+            self._line.close()
+        for end in (self._records_in, self._records_out, self._air_in, self._air_out):
+            end.close()
+
+    def _start_amplifier(self) -> None:
+        links = (self._air_out, self._line.far_end if self._line else None)
+        feedback = self._setup.protocol is not None and self._setup.protocol.kind == "neurofeedback"
+        chunk_seconds = wiring.FEEDBACK_CHUNK_SECONDS if feedback else wiring.CHUNK_SECONDS
+        self._start(
+            "amplifier", wiring.serve, links, self._setup.simulated, self._setup.stream, chunk_seconds
+        )
+
+    def _start(self, part: Part, main: Callable[..., None], links: tuple, *args: Any) -> None:
+        self._end(part)
+        self.children[part] = Child(part, main, links, args)
+
+    def _end(self, part: Part, patience: float = 3.0) -> None:
+        if child := self.children.pop(part, None):
+            child.close(patience)
+
+    def _send(self, part: Part, message: Any) -> None:
+        if child := self.children.get(part):
+            child.send(message)
+
+    def _receive(self, part: Part) -> list[Report]:
+        try:
+            message = self.children[part].pipe.recv()
+        except (EOFError, OSError):
+            message = Failure("")
+        if isinstance(message, Failure):
+            return self._lose(part, message.error)
+        if part != "worker":
+            return [message]
+        (result, error), job = message, self._jobs.popleft()
+        if error:
+            job.set_exception(error)
+        else:
+            job.set_result(result)
+        return []
+
+    def _lose(self, part: Part, error: str) -> list[Report]:
+        self._end(part)
+        if part == "worker":
+            while self._jobs:
+                self._jobs.popleft().set_exception(ChildProcessError("The process that fits models died."))
+            return []
+        if part == "amplifier" and not error:
+            # To the session this is a stream that stops and comes back.
+            self._start_amplifier()
+            return []
+        return [Lost(part, error)]

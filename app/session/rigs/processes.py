@@ -1,0 +1,164 @@
+"""The loops of a live session's processes. Each ends, tidily, when its pipe from the session closes."""
+
+import multiprocessing
+import os
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from multiprocessing.connection import Connection
+from multiprocessing.synchronize import Semaphore
+from pathlib import Path
+
+from ....acquisition import lsl
+from ....acquisition.inlet import Inlet, MarkerWatch, connect
+from ....stimulus.messages import Halt, Message, Record, Silent
+from ....stimulus.triggers import open_port
+from ...simulation.wiring import LoopbackPort
+from ..results.scoring import LiveScorer
+from ..setup import Setup
+from .parts import Stimulus, Tape
+from .rig import Ready
+
+_POLL = 0.05
+_BRAKE_POLL = 0.02
+_FIND_STREAM = 60.0
+_FADE_OUT = 0.5
+
+
+def run_stimulus(
+    session: Connection,
+    records: Connection,
+    air: Connection,
+    brake: Semaphore,
+    setup: Setup,
+    port: str | None,
+) -> None:
+    """A stalled session holds up neither trial records, which go straight to the recorder, nor the brake."""
+    lsl.configure()
+    stimulus = Stimulus(setup, open_port(port) if port else LoopbackPort(air.send), lsl.clock, air.send)
+    player = stimulus.player
+
+    def step() -> list[Message]:
+        messages = stimulus.step()
+        for message in messages:
+            if isinstance(message, Record):
+                records.send(message)
+        return messages
+
+    def braked() -> bool:
+        return sum(iter(lambda: brake.acquire(block=False), False)) > 0
+
+    with closing(player):
+        try:
+            # What came before this process began is the session's to remember.
+            braked()
+            session.send(Ready("stimulus"))
+            while True:
+                for message in step():
+                    session.send(message)
+                commanded = session.poll(min(player.idle_for(), _BRAKE_POLL))
+                if braked():
+                    player.handle(Halt(at_once=True))
+                if commanded:
+                    player.handle(session.recv())
+        except (EOFError, ConnectionError):
+            player.handle(Halt(at_once=True))
+            deadline = lsl.clock() + _FADE_OUT
+            while lsl.clock() < deadline and not any(isinstance(message, Silent) for message in step()):
+                time.sleep(min(player.idle_for(), _POLL))
+
+
+def run_recorder(
+    session: Connection, records: Connection, written: Semaphore, setup: Setup, path: Path
+) -> None:
+    """It tells the scorer of new data by a semaphore, which never makes it wait."""
+    lsl.configure(setup.hosts)
+    with ExitStack() as stack:
+        sources = _find_streams(setup) if setup.eeg else []
+        if sources and sources[0].header.simulated and setup.patient and not setup.simulated:
+            raise ValueError(
+                f"The stream {sources[0].header.name!r} is simulated, and cannot be recorded as patient "
+                f"{setup.patient}. Stop it, or name the real amplifier with --stream."
+            )
+        tape = Tape(path, sources, lsl.clock, setup)
+        stack.callback(tape.recorder.close)
+        stack.callback(_log_last, tape, records)
+        watch = stack.enter_context(closing(MarkerWatch(sources))) if sources and not setup.protocol else None
+        session.send(Ready("recorder"))
+        while True:
+            n_samples = tape.recorder.step(_POLL)
+            written.release()
+            for flow in tape.watch(n_samples):
+                session.send(flow)
+            for pipe in (records, session):
+                _log_waiting(tape, pipe)
+            for source in watch.newcomers() if watch else ():
+                tape.recorder.add(source)
+
+
+def _find_streams(setup: Setup) -> list[Inlet]:
+    with _ending_with_parent():
+        return connect(setup.stream, _FIND_STREAM if setup.simulated or not setup.protocol else 10.0)
+
+
+def _log_waiting(tape: Tape, pipe: Connection) -> None:
+    while pipe.poll():
+        record = pipe.recv()
+        tape.log(record.time, record.entry)
+
+
+def _log_last(tape: Tape, records: Connection) -> None:
+    """If the session has died, the stimulus is still fading out and has a last record to give."""
+    parent = multiprocessing.parent_process()
+    with suppress(EOFError, OSError):
+        _log_waiting(tape, records)
+        while parent and not parent.is_alive() and records.poll(_FADE_OUT):
+            _log_waiting(tape, records)
+
+
+def run_scorer(
+    session: Connection, written: Semaphore, recordings: Sequence[Path], calibration: Path | None
+) -> None:
+    """Any word from the session means that the recording is closed."""
+    scorer = LiveScorer(recordings, calibration)
+    for result in scorer.catch_up():
+        session.send(result)
+    session.send(Ready("scorer"))
+    while not session.poll():
+        written.acquire(timeout=_POLL)
+        while written.acquire(block=False):
+            pass
+        for result in scorer.catch_up():
+            session.send(result)
+    session.recv()
+    for result in scorer.finish():
+        session.send(result)
+    session.recv()
+
+
+def run_worker(session: Connection) -> None:
+    with _ending_with_parent():
+        while True:
+            job, args = session.recv()
+            try:
+                session.send((job(*args), None))
+            except Exception as error:
+                session.send((None, error))
+
+
+@contextmanager
+def _ending_with_parent() -> Iterator[None]:
+    """For long work that reads no pipe and has nothing to save."""
+    parent, done = multiprocessing.parent_process(), threading.Event()
+
+    def watch() -> None:
+        while not done.wait(0.2):
+            if parent and not parent.is_alive():
+                os._exit(0)
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()

@@ -1,0 +1,80 @@
+"""What a session works through: a stimulus, a recorder, a scorer and a worker, on some clock."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, Protocol, TypeVar
+
+from ....stimulus.messages import Command, Message
+from ...simulation.amplifier import Mishap
+from ..results.history import Result
+
+T = TypeVar("T")
+Part = Literal["amplifier", "recorder", "stimulus", "scorer", "worker"]
+
+
+@dataclass(frozen=True)
+class Ready:
+    part: Part
+
+
+@dataclass(frozen=True)
+class Lost:
+    """A part has ended unasked."""
+
+    part: Part
+    error: str = ""
+    """Empty if it was killed or crashed."""
+
+
+@dataclass(frozen=True)
+class Flow:
+    """The EEG has started or stopped arriving."""
+
+    flowing: bool
+
+
+Report = Ready | Lost | Flow | Message | Result
+
+
+class Rig(Protocol):
+    """Starting a part that is running replaces it. A part reports `Ready` or `Lost`."""
+
+    def clock(self) -> float: ...
+
+    def start_recorder(self, path: Path) -> None: ...
+
+    def start_stimulus(self) -> None: ...
+
+    def start_scorer(self, recordings: Sequence[Path], calibration: Path | None) -> None:
+        """Score the recordings from their start, and follow the last as it grows."""
+        ...
+
+    def command(self, command: Command) -> None: ...
+
+    def brake(self) -> None:
+        """Stop the sound at once. Any thread may call this, and it never waits."""
+        ...
+
+    def log(self, entry: dict[str, Any]) -> None: ...
+
+    def submit(self, job: Callable[..., T], *args: Any) -> Future[T]:
+        """Run a long job without stalling anything else."""
+        ...
+
+    def disturb(self, mishap: Mishap) -> None:
+        """Make something go wrong with a simulated patient's amplifier."""
+        ...
+
+    def wait(self, hurry: bool) -> list[Report]:
+        """Let a moment pass. Unless in a `hurry`, a simulated clock keeps pace with the real one."""
+        ...
+
+    def stop_recording(self) -> None:
+        """End the stimulus, close the recording, and let the scorer run to its end."""
+        ...
+
+    def stop_scorer(self) -> None: ...
+
+    def close(self) -> None: ...

@@ -1,0 +1,114 @@
+"""The rig of a simulated session on a simulated clock: the same parts, stepped in turn in one process."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from pathlib import Path
+from typing import Any
+
+from ....stimulus.messages import Command, Record
+from ...simulation.amplifier import Amplifier, Mishap
+from ...simulation.wiring import CHUNK_SECONDS, LoopbackPort
+from ..results.scoring import LiveScorer
+from ..setup import Setup
+from .parts import Stimulus, Tape
+from .rig import Ready, Report, T
+
+_LONG_STRIDE = 0.25
+"""Seconds of EEG at a time, where nothing is waiting for a score."""
+
+
+class SteppedRig:
+    def __init__(self, setup: Setup) -> None:
+        assert setup.simulated is not None and setup.protocol is not None
+        self._setup, self._now = setup, 1000.0
+        closed_loop = setup.protocol.kind == "neurofeedback" or setup.protocol.probes is not None
+        self._stride = CHUNK_SECONDS if closed_loop else _LONG_STRIDE
+        self._amplifier = Amplifier(setup.simulated.head(), self.clock, "Limen simulated patient")
+        self._stimulus: Stimulus | None = None
+        self._tape: Tape | None = None
+        self._scorer: LiveScorer | None = None
+        self._reports: list[Report] = []
+        self._mishaps: deque[Mishap] = deque()
+        self._due = time.monotonic()
+
+    def clock(self) -> float:
+        return self._now
+
+    def start_recorder(self, path: Path) -> None:
+        self._tape = Tape(path, [self._amplifier] if self._setup.eeg else [], self.clock, self._setup)
+        self._reports.append(Ready("recorder"))
+
+    def start_stimulus(self) -> None:
+        deliver = self._amplifier.receive if self._setup.eeg else lambda message: None
+        self._stimulus = Stimulus(self._setup, LoopbackPort(deliver), self.clock, deliver)
+        self._reports.append(Ready("stimulus"))
+
+    def start_scorer(self, recordings: Sequence[Path], calibration: Path | None) -> None:
+        self._scorer = LiveScorer(recordings, calibration)
+        self._reports += [*self._scorer.catch_up(), Ready("scorer")]
+
+    def command(self, command: Command) -> None:
+        if self._stimulus:
+            self._stimulus.player.handle(command)
+
+    def brake(self) -> None:
+        """No sound plays while the session is held up, since the clock then stands still."""
+
+    def log(self, entry: dict[str, Any]) -> None:
+        if self._tape:
+            self._tape.log(self._now, entry)
+
+    def submit(self, job: Callable[..., T], *args: Any) -> Future[T]:
+        """The clock stands still meanwhile, so the result does not depend on the machine's speed."""
+        future: Future[T] = Future()
+        try:
+            future.set_result(job(*args))
+        except (OSError, ValueError) as error:
+            future.set_exception(error)
+        return future
+
+    def disturb(self, mishap: Mishap) -> None:
+        self._mishaps.append(mishap)
+
+    def wait(self, hurry: bool) -> list[Report]:
+        speed = self._setup.speed if hurry else 1.0
+        stride = min(self._stride, speed * 0.04)
+        self._due = max(self._due, time.monotonic() - 0.1) + stride / speed
+        if (early := self._due - time.monotonic()) > 0:
+            time.sleep(early)
+        while self._mishaps:
+            self._amplifier.receive(self._mishaps.popleft())
+        self._play_until(self._now + stride)
+        if self._tape:
+            self._reports += self._tape.watch(self._tape.recorder.step(0.0))
+            self._reports += self._scorer.catch_up() if self._scorer else []
+        reports, self._reports = self._reports, []
+        return reports
+
+    def stop_recording(self) -> None:
+        stimulus, tape, scorer = self._stimulus, self._tape, self._scorer
+        self._stimulus = self._tape = self._scorer = None
+        if stimulus:
+            stimulus.player.close()
+        if tape:
+            tape.recorder.close()
+        if scorer:
+            self._reports += scorer.finish()
+
+    def stop_scorer(self) -> None:
+        self._scorer = None
+
+    def close(self) -> None:
+        self.stop_recording()
+
+    def _play_until(self, end: float) -> None:
+        while self._stimulus and self._now < end:
+            for message in self._stimulus.step():
+                if isinstance(message, Record) and self._tape:
+                    self._tape.log(message.time, message.entry)
+                self._reports.append(message)
+            # A microsecond more keeps rounding from holding the clock just short of what is due.
+            self._now = min(end, self._now + self._stimulus.player.idle_for() + 1e-6)
+        self._now = end

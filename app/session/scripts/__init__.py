@@ -1,0 +1,1 @@
+"""The course of a session: `Script`, which every kind extends, and the small kinds."""

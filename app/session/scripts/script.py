@@ -1,0 +1,240 @@
+"""The course of a session. `Script` plays a protocol's blocks in turn; other kinds of session extend it."""
+
+import logging
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+from markupsafe import Markup
+
+from ....acquisition.tables import write_table
+from ....calibration.calibrate import describe
+from ....calibration.file import Calibration
+from ....calibration.training import AtChance, separability
+from ....stimulus.protocol import Protocol
+from ....stimulus.schedule import make_block
+from ...reports.session import SessionSummary, write_session_report
+from ..control.playlist import Block
+from ..control.session import Finished, Session
+from ..folder import CALIBRATION, REPORT, TRIALS, recordings_in, replacing
+from ..results.history import History
+from ..results.scoring import score_files
+from ..results.summary import Results, history_table, summarise
+from ..updates import Fitted, Unfitted
+from . import jobs
+
+log = logging.getLogger(__name__)
+
+CHECK = "calibration check"
+_CHECK_TRIALS = 24
+"""Of clear sounds, and as many of noise alone."""
+_CHECK_ABOVE = 6.0
+"""dB above the calibration's threshold."""
+_CHECK_BLOCK = 1000
+"""Beyond any protocol's own, so that the check has its own order and intervals."""
+
+
+class Script:
+    def __init__(self, session: Session, calibration: Calibration | None) -> None:
+        self.session, self.setup, self.calibration = session, session.setup, calibration
+        self.complete = False
+
+    def run(self) -> Results:
+        """Whatever ends the session, what was recorded is saved and reported before an error is raised."""
+        if self.calibration:
+            self.session.emit(Fitted.of(self.calibration))
+        try:
+            self.perform()
+            self.complete, self.session.fault = True, ""
+        except Finished:
+            if self.session.fault:
+                self.session.depart(f"Ended by a fault: {self.session.fault}")
+        except Exception as error:
+            self.session.depart(f"Ended by an error: {error}")
+            self._close()
+            if self.session.history.montage:
+                # The first error is the one to tell.
+                with suppress(OSError):
+                    self.write()
+            raise
+        self._close()
+        if not self.session.history.montage:
+            raise ValueError("The session ended before anything was recorded.")
+        try:
+            return self.conclude()
+        except OSError as error:
+            again = f"the same command with -o {self.setup.folder} --resume"
+            raise OSError(
+                f"The results could not be saved: {error}. The recording is safe. Mend the cause, "
+                f"and run {again if self.setup.protocol else '`limen replay`'}."
+            ) from error
+
+    def perform(self) -> None:
+        session, protocol = self.session, self.protocol
+        done = {block[0].block for block in session.playlist.blocks}
+        to_play = [number for number in protocol.block_numbers if number not in done]
+        if not to_play and not session.playlist.n_pending:
+            return
+        session.get_ready()
+        if self.needs_check() and (problem := self.check_calibration()):
+            raise ValueError(problem)
+        self.expect(sum(len(self.block(number)) for number in to_play))
+        numbers = iter(to_play)
+        session.play(lambda: None if (number := next(numbers, None)) is None else self.block(number))
+
+    def conclude(self) -> Results:
+        """After the recording is closed."""
+        if self.setup.can_calibrate and not self.calibration:
+            try:
+                self._calibrate_on_itself()
+            except (OSError, ValueError) as error:
+                self.session.depart(f"No calibration was made. {error}")
+                if not isinstance(error, AtChance) or (self.protocol.kind == "calibration" and self.complete):
+                    self.write()
+                    raise
+                log.warning("No calibration was made. %s", error)
+        return self.write()
+
+    def sections(self) -> Sequence[Markup]:
+        """What this kind of session adds to the report."""
+        return ()
+
+    @property
+    def protocol(self) -> Protocol:
+        assert self.setup.protocol is not None
+        return self.setup.protocol
+
+    @property
+    def threshold(self) -> float | None:
+        return self.calibration.states.threshold if self.calibration and self.calibration.states else None
+
+    @property
+    def ceiling(self) -> float:
+        """The highest SNR that may be played, dB."""
+        return self.protocol.max_snr_db(self.setup.level)
+
+    def block(self, number: int, levels: Sequence[float | None] | None = None, phase: str = "") -> Block:
+        """A block of the protocol's own levels, or of `levels`. The ceiling binds both."""
+        protocol = self.protocol
+        if levels is None and protocol.trials.relative:
+            levels = protocol.trials.block_levels(self.threshold)
+        if levels is not None:
+            ceiling = self.ceiling
+            levels = [None if level is None else min(level, ceiling) for level in levels]
+        block = make_block(protocol, number, self.session.playlist.next_number, self.setup.seed, levels)
+        return in_phase(block, phase) if phase else block
+
+    def next_block(self, levels: Sequence[float | None], phase: str) -> Block:
+        """For a session whose blocks are not known beforehand."""
+        return self.block(len(self.session.playlist.blocks) + 1, levels, phase)
+
+    def expect(self, n_more: int) -> None:
+        planned = self.session.playlist.n_planned + n_more
+        self.session.show(planned=min(planned, self.session.max_trials or planned))
+
+    def needs_check(self) -> bool:
+        """Whether the calibration is from another day, or is not known to be this patient's."""
+        calibration = self.calibration
+        if calibration is None:
+            return False
+        unclaimed = self.setup.patient and not calibration.patient and not self.setup.simulated
+        return bool(unclaimed) or calibration.created.astimezone().date() != date.today()
+
+    def check_calibration(self) -> str:
+        """Try the calibration on new trials. Returns why it must not be used, if it must not."""
+        session, hidden = self.session, self.session.progress.hide_scores
+        clear = (
+            self.protocol.hearing.snr_db if self.threshold is None else round(self.threshold + _CHECK_ABOVE)
+        )
+        number = _CHECK_BLOCK + len(session.playlist.blocks)
+        block = self.block(number, [clear, None] * _CHECK_TRIALS, CHECK)
+        session.max_trials = session.max_trials and session.max_trials + len(block)
+        self.expect(len(block))
+        session.show(message="Checking the calibration on new trials", hide_scores=True)
+        blocks = iter([block])
+        session.play(lambda: next(blocks, None))
+        session.show(message="", hide_scores=hidden)
+        trials = [trial for trial in session.history.trials if trial.event.block == number]
+        scores, levels = np.array([[trial.score, trial.event.snr_db] for trial in trials]).reshape(-1, 2).T
+        if problem := transfer_problem(scores, levels):
+            return f"The calibration does not hold today: {problem}. Make a new one."
+        session.log("step", text="The calibration was checked on new trials, and holds.")
+        return ""
+
+    def adopt(self, calibration: Calibration) -> None:
+        calibration.save(self.setup.folder / CALIBRATION)
+        self.calibration = calibration
+        self.session.emit(Fitted.of(calibration))
+
+    def discard_calibration(self) -> None:
+        """Neither the scorer, the window nor a replay may go on using one that is being replaced."""
+        self.calibration = None
+        self.session.crew.score_with(None)
+        self.session.emit(Unfitted())
+        (self.setup.folder / CALIBRATION).unlink()
+
+    def write(self) -> Results:
+        folder, history = self.setup.folder, self.session.history
+        table = history_table(history)
+        with replacing(folder / TRIALS) as path:
+            write_table(table, path)
+        summary = summarise(history, self.calibration, self.session.log.unrecorded_departures)
+        with replacing(folder / REPORT) as path:
+            self.write_report(path, replace(summary, sections=self.sections()))
+        self.session.show(report=str(folder / REPORT))
+        return Results(folder, table, self.calibration)
+
+    def write_report(self, path: Path, summary: SessionSummary) -> None:
+        write_session_report(path, summary)
+
+    def _close(self) -> None:
+        session = self.session
+        if not self.complete and session.progress.planned:
+            played = session.playlist.n_planned - session.playlist.n_pending
+            session.depart(f"Stopped after {played} of {session.progress.planned} planned trials.")
+        session.stop_recording()
+        if not session.history.complete:
+            self._rescore()
+
+    def _calibrate_on_itself(self) -> None:
+        self.session.show(message="Fitting the calibration")
+        self.adopt(self.session.work(jobs.calibrate, recordings_in(self.setup.folder), self.setup.patient))
+        assert self.calibration is not None
+        log.info("%s", describe(self.calibration))
+        self._rescore()
+
+    def _rescore(self) -> None:
+        self.session.intake.history = History(score_files(recordings_in(self.setup.folder), self.calibration))
+
+
+class Listening(Script):
+    """Records and scores while another program plays the sounds."""
+
+    def perform(self) -> None:
+        session = self.session
+        session.show(message="Looking for the EEG stream")
+        session.get_ready()
+        session.show(state="running", message="")
+        session.tick_until(lambda: session.intake.stream_ended)
+
+
+def in_phase(block: Block, phase: str) -> Block:
+    return tuple(replace(trial, extra=trial.extra | {"phase": phase}) for trial in block)
+
+
+def transfer_problem(scores: np.ndarray, snr_db: np.ndarray) -> str:
+    """What is wrong with a calibration's scores on new clear sounds and noise-only trials, if anything."""
+    scored = np.isfinite(scores)
+    noise = scores[scored & np.isnan(snr_db)]
+    if min(len(noise), scored.sum() - len(noise)) < _CHECK_TRIALS / 2:
+        return f"only {scored.sum()} of {len(scores)} trials could be scored"
+    auc, _, p = separability(scores, snr_db)
+    if p > 0.01:
+        return f"it does not tell clear sounds from noise alone (AUC {auc:.2f})"
+    # Both are several standard errors out, and either would bias every probability.
+    if abs(np.median(noise)) > 0.8 or noise.std() > 1.7:
+        return f"noise alone scores {np.median(noise):.1f} ± {noise.std():.1f}, where it should score 0 ± 1"
+    return ""

@@ -1,0 +1,80 @@
+"""What is kept of each person between sessions: the sound that they have had, and their attempts."""
+
+import json
+import os
+import time
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ....stimulus.level import Exposure
+from ..bedside.form import check_code
+from .location import data_folder
+
+if TYPE_CHECKING:
+    from ...reports.bedside import Attempt
+
+VERSION = 1
+DAY = 24 * 3600.0
+REST = 3600.0
+"""Seconds of silence that end a sitting."""
+_NO_CODE = "_without-code"
+
+
+class PatientStore:
+    """One person's folder. Sessions without a study code share one, so that they too have limits."""
+
+    def __init__(self, code: str | None, clock: Callable[[], float] = time.time) -> None:
+        # Upper case, so that a code typed either way is one person on every file system.
+        self.folder = data_folder() / "patients" / (check_code(code).upper() if code else _NO_CODE)
+        self._clock = clock
+
+    def add_sound(self, seconds: float, dose: float) -> None:
+        self._append("sound.jsonl", {"time": self._clock(), "seconds": seconds, "dose": dose})
+
+    def exposure(self) -> Exposure:
+        """The sound of the last 24 hours, and of the sitting that has had no long rest since."""
+        now = self._clock()
+        today = [entry for entry in self._read("sound.jsonl") if entry["time"] > now - DAY]
+        sitting, later = 0.0, now
+        for entry in reversed(today):
+            if later - entry["time"] > REST:
+                break
+            sitting, later = sitting + entry["seconds"], entry["time"]
+        return Exposure(sitting, sum(e["seconds"] for e in today), sum(e["dose"] for e in today))
+
+    def add_attempt(self, attempt: "Attempt") -> None:
+        """A later entry with the same start replaces an earlier one, even if the folder has moved."""
+        self._append("attempts.jsonl", asdict(attempt) | {"started": attempt.started.isoformat()})
+
+    def attempts(self) -> "list[Attempt]":
+        from ...reports.bedside import Attempt
+
+        latest = {entry["started"]: entry for entry in self._read("attempts.jsonl")}
+        attempts = (Attempt(**entry) for entry in latest.values())
+        return [replace(each, started=datetime.fromisoformat(str(each.started))) for each in attempts]
+
+    def _append(self, name: str, entry: dict[str, Any]) -> None:
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with (self.folder / name).open("a", encoding="utf-8") as file:
+            # Starting on a new line keeps this entry apart from one that a power cut left unfinished.
+            file.write("\n" + json.dumps({"version": VERSION} | entry))
+            file.flush()
+            os.fsync(file.fileno())
+
+    def _read(self, name: str) -> list[dict[str, Any]]:
+        path = self.folder / name
+        lines = path.read_text(encoding="utf-8", errors="replace").splitlines() if path.exists() else []
+        return [entry for line in lines if (entry := _entry(line, path))]
+
+
+def _entry(line: str, path: Path) -> dict[str, Any] | None:
+    try:
+        entry = json.loads(line)
+    except json.JSONDecodeError:
+        return None
+    if entry.pop("version") != VERSION:
+        raise ValueError(f"{path} was written by a newer Limen. Upgrade this one.")
+    return entry
