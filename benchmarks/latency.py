@@ -21,6 +21,7 @@ from limen.acquisition.header import StreamHeader
 from limen.acquisition.outlet import Outlet
 from limen.app.session.rigs import processes
 from limen.app.session.rigs.child import CONTEXT, Child
+from limen.app.session.rigs.watchdog import Pulse
 from limen.app.session.setup import Setup
 from limen.app.simulation.patient import Patient
 from limen.app.simulation.recordings import simulate_recording
@@ -117,7 +118,7 @@ def send(outlet, eeg, n_trials, log):
 def time_limen(outlet, eeg, n_trials, path, calibration):
     records, log = CONTEXT.Pipe(duplex=False)
     written, setup = CONTEXT.Semaphore(0), Setup(path.parent, None, stream=outlet.header.name)
-    recorder = Child("recorder", processes.run_recorder, (records, written), (setup, path))
+    recorder = Child("recorder", processes.run_recorder, (records, written, Pulse()), (setup, path))
     scorer = Child("scorer", run_scorer, (written,), (path, calibration))
     recorder.pipe.recv()
     time.sleep(3)

@@ -149,14 +149,14 @@ def attended(operator, protocol, folder, patient=None, **options):
 
 
 def do(session, name, value=None):
-    session.actions.put(Action(name, value))
+    session.desk.send(Action(name, value))
 
 
 def offers(session, action, step=None):
     """Once all that the operator did has been seen."""
     return lambda: (
-        session.actions.empty()
-        and action in session._shown.actions
+        session.desk.actions.empty()
+        and action in session.desk.shown.actions
         and step in (None, session.progress.current)
     )
 

@@ -63,6 +63,7 @@ class ReportPage(QWidget):
             self._form = progress.form
             self.examination.value = progress.form.after
         self.examination.refresh()
+        self._save_examination()
         shown = self._revealed and not self._scene.scores_hidden
         ready = progress.report is not None or bool(step and step.state == "failed")
         if not ready:
@@ -98,18 +99,16 @@ class ReportPage(QWidget):
         return True
 
     def _save_examination(self) -> None:
-        """Send the examination, if it has changed."""
+        """Send each score as it is entered, so that no way of ending the session loses it."""
         form, after = self._form, self.examination.value
         if form and after != form.after and "form" in self._scene.progress.actions:
             self._form = form.model_copy(update={"after": after})
             self._send(Action("form", self._form))
 
     def _reveal(self) -> None:
-        self._save_examination()
         self._revealed, self._scene.hidden_by_operator = True, False
 
     def _open(self) -> None:
-        self._save_examination()
         open_report(self._scene)
 
     def _sign(self) -> None:

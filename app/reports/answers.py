@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 
 from ...stimulus.experiments import HEARD_FROM, TOP_RATING
 from ...stimulus.words import load_words
-from ..session.scripts.prediction import predict_heard
+from ..session.results.prediction import predict_heard
 from . import palette
 from .page import embed, new_figure, render_section, styled
 from .wording import level_name, number, percent

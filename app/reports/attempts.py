@@ -1,60 +1,19 @@
 """A patient's attempts over days, listed and plotted together. None is left out, whatever it found."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import datetime
-from pathlib import PurePath
-from typing import Any
 
 from markupsafe import Markup
 from scipy.special import bdtrc
 
+from ..session.store.attempt import Attempt
 from . import palette
 from .page import embed, new_figure, styled
 
-OUTCOMES = {
-    "two-state": "two states",
-    "response": "response; two states not shown",
-    "no-response": "no response detected",
-    "not-interpretable": "not interpretable",
-    None: "ended without a finding",
-}
 _PANELS = {
     "Held-out AUC": ("decoder", "auc"),
     "Threshold (dB SNR)": ("transition", "threshold"),
     "Separation (d′)": ("transition", "separation"),
 }
-
-
-@dataclass(frozen=True)
-class Attempt:
-    """One bedside session of a patient."""
-
-    started: datetime
-    outcome: str | None
-    """None if it ended without a finding."""
-    finding: dict[str, Any] | None
-    """The content of its `finding.json`."""
-    sedation: str
-    crs_r: int | None
-    """The total before the session."""
-    folder: str
-
-    def figure(self, *keys: str) -> Any:
-        """The value under these nested keys of the finding, or None."""
-        value: Any = self.finding
-        for key in keys:
-            value = (value or {}).get(key)
-        return value
-
-    @property
-    def folder_name(self) -> str:
-        """Without the folders above it, whose names may hold a person's."""
-        return PurePath(self.folder).name
-
-    @property
-    def outcome_in_words(self) -> str:
-        return "response; could not decide" if self.figure("undecided") else OUTCOMES[self.outcome]
 
 
 def replication(attempts: Sequence[Attempt]) -> str:

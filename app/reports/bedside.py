@@ -7,13 +7,12 @@ from pathlib import Path
 
 from ...calibration.finding import Finding
 from ..session.bedside.form import Form
+from ..session.store.attempt import Attempt
 from ..session.updates import Step
-from .attempts import Attempt, plot_attempts, replication
+from .attempts import plot_attempts, replication
 from .finding import finding_section
 from .page import write_page
 from .session import SessionSummary, session_context
-
-__all__ = ["Attempt", "Signature", "write_bedside_report"]
 
 
 @dataclass(frozen=True)
@@ -39,14 +38,8 @@ def write_bedside_report(
     `attempts` are the patient's earlier sessions, without this one. `started` is when this one began; by
     default it is taken to have just ended. Without a `finding` the session is reported as not interpretable.
     """
-    today = Attempt(
-        started or datetime.now().astimezone() - timedelta(seconds=summary.duration or 0),
-        finding.outcome if finding else None,
-        finding.to_json() if finding else None,
-        form.sedation,
-        form.before.total("CRS-R"),
-        folder="",
-    )
+    started = started or datetime.now().astimezone() - timedelta(seconds=summary.duration or 0)
+    today = Attempt.of(started, form, finding)
     every = [*sorted(attempts, key=lambda attempt: attempt.started.timestamp()), today]
     write_page(
         path,

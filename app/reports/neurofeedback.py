@@ -11,7 +11,7 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from ...stimulus.protocol import Protocol
+from ...stimulus.plans import FeedbackPlan
 from ..session.neurofeedback.learning import PHASES, Arm, Estimate, Run, compare
 from . import palette
 from .answers import answered
@@ -38,7 +38,11 @@ def in_words(estimate: Estimate) -> str:
 
 
 def run_section(
-    runs: Sequence[Run], protocol: Protocol, table: pd.DataFrame, debriefs: Sequence[dict[str, Any]]
+    runs: Sequence[Run],
+    plan: FeedbackPlan,
+    fingerprint: str,
+    table: pd.DataFrame,
+    debriefs: Sequence[dict[str, Any]],
 ) -> Markup:
     """The last of `runs` is this one. With allocated arms, nothing here rests on the values shown."""
     run, given = runs[-1], answered(table, "feedback_delay")
@@ -47,8 +51,8 @@ def run_section(
         "neurofeedback.html",
         run=run,
         n_runs=len(runs),
-        protocol=protocol,
-        plan=protocol.feedback,
+        fingerprint=fingerprint,
+        plan=plan,
         in_words=in_words,
         curves=_own_curves(runs),
         delay=np.percentile(delays, [50, 99]).tolist() if len(delays) else None,

@@ -13,6 +13,7 @@ from markupsafe import Markup
 
 from ...acquisition.feed import Montage, Note
 from ...decoder.trial import ScoredTrial
+from ...stimulus.level import WEEKLY_DOSE
 from . import session_figures
 from .evoked import Evoked, reference
 from .levels import REJECTION_WARNING, STATE_COLOURS, SURE, TrialColumns, group_levels
@@ -155,7 +156,7 @@ def _recording_facts(summary: SessionSummary, struck: list[str], dropped: list[s
 
 
 def _dose(dose: float) -> str:
-    share = dose / 0.51
+    share = dose / WEEKLY_DOSE
     return (
         f"{dose:.2g} Pa²·h, {'under 1%' if share < 0.01 else percent(share)} of the weekly allowance for "
         "sensitive listeners (75 dBA for 40 h)"

@@ -12,7 +12,7 @@ from ...stimulus.triggers import NO_PORT
 from .attend import require_screen
 from .cart.equipment import Cart, checked_cart
 from .control.meter import Meter
-from .folder import CALIBRATION, FINDING, FORM, open_own, recording_files, recordings_in
+from .folder import CALIBRATION, FINDING, FORM, open_own, recording_files, recordings_in, require_free
 from .results.history import History
 from .results.scoring import check_owner, score_files
 from .setup import Setup
@@ -29,6 +29,7 @@ _HEADERS_ALONE = 100_000
 
 def protect_recordings(setup: Setup, overwrite: bool) -> None:
     """A person's EEG cannot be had again, so not even --overwrite replaces it."""
+    require_free(setup.folder)
     recordings = recordings_in(setup.folder)
     real = any(not open_own(path).montage.simulated for path in recordings)
     real |= any(
@@ -108,13 +109,15 @@ def check_calibration(calibration: Calibration, setup: Setup) -> None:
 
 def recall(output: str | Path | None, protocol: Protocol, patient: str | None, simulated: bool) -> History:
     """What the session in `output` has recorded, if this command may go on with it."""
+    if output is not None:
+        require_free(Path(output))
     if output is None or not (recordings := recordings_in(Path(output))):
         raise ValueError("--resume needs the folder of the session to go on with. Name it with -o.")
     form = Path(output) / FORM
     if form.exists() and json.loads(form.read_text("utf-8"))["signature"]:
         raise ValueError(f"The report in {output} is signed, and stays as it is. Start a new session.")
     past = History(score_files(recordings, None))
-    header = next(iter(past.entries("session")), {})
+    header = past.header
     began = (header.get("fingerprint"), (header.get("patient") or "").upper(), bool(header.get("simulated")))
     if began != (protocol.fingerprint(), (patient or "").upper(), simulated):
         raise ValueError(
@@ -138,7 +141,7 @@ def recall(output: str | Path | None, protocol: Protocol, patient: str | None, s
 def calibration_to_resume(setup: Setup, past: History) -> Path | None:
     """The folder's own, unless the session made that from part of its trials and will make a better one."""
     own, given = setup.folder / CALIBRATION, setup.calibration
-    if not own.exists() or (setup.can_calibrate and not past.entries("session")[0].get("calibrated")):
+    if not own.exists() or (setup.can_calibrate and not past.header.get("calibrated")):
         return given
     # A bedside session may have replaced the one that it was given.
     guided = setup.protocol is not None and setup.protocol.kind == "bedside"

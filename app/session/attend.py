@@ -50,17 +50,22 @@ class Tapped:
 
 
 @contextmanager
-def finishing_on_signals(driver: Driver) -> Iterator[None]:
-    """Ctrl-C stops the sound and ends the session in order, however often it is pressed."""
+def finishing_on_signals(driver: Driver) -> Iterator[list[int]]:
+    """Ctrl-C stops the sound and ends the session in order, however often it is pressed.
 
-    def finish(*_: object) -> None:
+    Yields the list of the signals that have come.
+    """
+    caught: list[int] = []
+
+    def finish(number: int, frame: object) -> None:
+        caught.append(number)
         driver.send(Action("stop"))
         driver.send(Action("finish"))
 
     numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
     before = {number: signal.signal(number, finish) for number in numbers}
     try:
-        yield
+        yield caught
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)

@@ -2,11 +2,12 @@
 
 import itertools
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 
 from ...acquisition.xdf_files import XdfRecording
+from .store.locks import LOCK, locked
 
 CALIBRATION = "calibration.npz"
 TRIALS = "trials.tsv"
@@ -20,7 +21,8 @@ def new_folder(path: Path, overwrite: bool = False) -> Path:
     """Make a folder that its owner alone can read. One that holds files is refused unless `overwrite`."""
     if path.exists() and not path.is_dir():
         raise NotADirectoryError(f"{path} is a file. Name a folder with -o.")
-    if path.exists() and any(path.iterdir()):
+    require_free(path)
+    if path.exists() and any(each.name != LOCK for each in path.iterdir()):
         if not overwrite:
             raise FileExistsError(
                 f"{path} already holds files. Name another folder with -o, or add --overwrite."
@@ -30,6 +32,19 @@ def new_folder(path: Path, overwrite: bool = False) -> Path:
     path.mkdir(mode=0o700, parents=True, exist_ok=True)
     path.chmod(0o700)
     return path
+
+
+def claim(folder: Path) -> AbstractContextManager[None]:
+    """For the length of a session."""
+    return locked(
+        folder, f"A session is running in {folder}. Finish it first, or name another folder with -o."
+    )
+
+
+def require_free(folder: Path) -> None:
+    if (folder / LOCK).exists():
+        with claim(folder):
+            pass
 
 
 def default_folder(name: str, patient: str | None = None) -> Path:

@@ -5,7 +5,7 @@ import secrets
 import shutil
 import zlib
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -24,6 +24,7 @@ from .bedside.script import Bedside
 from .folder import (
     CALIBRATION,
     REPORT,
+    claim,
     clear_results,
     default_folder,
     new_folder,
@@ -33,9 +34,10 @@ from .neurofeedback.script import Neurofeedback
 from .results.history import History
 from .results.summary import Results
 from .running import RunningSession
-from .scripts.script import Listening, Script
-from .scripts.tasks import Blink, Experiment, Passive, Staircase
+from .scripts.kinds import Listening, Passive, Staircase
+from .scripts.script import NothingRecorded, Script
 from .setup import Setup
+from .store.patients import PatientStore
 
 log = logging.getLogger(__name__)
 
@@ -43,9 +45,7 @@ SCRIPTS: dict[str, type[Script]] = {
     "bedside": Bedside,
     "passive": Passive,
     "neurofeedback": Neurofeedback,
-    "experiment": Experiment,
     "staircase": Staircase,
-    "rsvp": Blink,
 }
 """By the protocol's kind. The other kinds need no more than `Script`."""
 
@@ -84,7 +84,7 @@ def run(
     patient = None if patient is None else check_code(patient)
     past = admission.recall(output, protocol, patient, bool(simulate)) if resume else History()
     if resume:
-        seed = int(past.entries("session")[0]["seed"])
+        seed = int(past.header["seed"])
     elif seed is None:
         seed = simulate.seed if isinstance(simulate, Patient) else 0 if simulate else secrets.randbelow(2**31)
     simulated = Patient(simulate, seed) if isinstance(simulate, str) else simulate
@@ -146,44 +146,54 @@ def listen(
 
 
 def start(setup: Setup, past: History | None = None, overwrite: bool = False) -> RunningSession:
-    """Make the folder, put the calibration in it, and start the session."""
+    """Claim the person and the folder, put the calibration in that, and start the session."""
     past, folder, protocol = past or History(), setup.folder, setup.protocol
     if not past.files:
         admission.protect_recordings(setup, overwrite)
-    own = folder / CALIBRATION
     given = admission.calibration_to_resume(setup, past) if past.files else setup.calibration
     calibration = Calibration.load(given) if given else None
     if calibration:
         admission.check_calibration(calibration, setup)
-    new_folder(folder, overwrite or bool(past.files))
-    if not past.files:
-        clear_results(folder, recordings_too=True)
-    if given and given.resolve() != own.resolve():
-        shutil.copyfile(given, own)
-    elif not given:
-        own.unlink(missing_ok=True)
-    if not calibration and protocol and protocol.kind in admission.NEED_CALIBRATION and setup.simulated:
-        calibration = _calibrate_simulated(setup.simulated, setup.patient)
-        calibration.save(own)
-    script = SCRIPTS.get(protocol.kind, Script) if protocol else Listening
-    return RunningSession(replace(setup, calibration=own if calibration else None), script, calibration, past)
+    with ExitStack() as claims:
+        if protocol and not setup.simulated and (setup.patient or setup.audible):
+            claims.enter_context(PatientStore(setup.patient).claim())
+        new_folder(folder, overwrite or bool(past.files))
+        claims.enter_context(claim(folder))
+        if not past.files:
+            clear_results(folder, recordings_too=True)
+        own = folder / CALIBRATION
+        if given and given.resolve() != own.resolve():
+            shutil.copyfile(given, own)
+        elif not given:
+            own.unlink(missing_ok=True)
+        if not calibration and protocol and protocol.kind in admission.NEED_CALIBRATION and setup.simulated:
+            calibration = _calibrate_simulated(setup.simulated, setup.patient)
+            calibration.save(own)
+        script = SCRIPTS.get(protocol.kind, Script) if protocol else Listening
+        setup = replace(setup, calibration=own if calibration else None)
+        return RunningSession(setup, script, calibration, past, claims)
 
 
 def conduct(running: RunningSession, on_trial: OnTrial | None = None) -> Results:
     """Attend to a session until it has ended and everything is saved."""
     session, setup = running.session, running.session.setup
     driver = Tapped(running, on_trial) if on_trial else running
-    with finishing_on_signals(driver):
+    with finishing_on_signals(driver) as signals:
         try:
             if setup.headless:
                 Terminal(driver, setup.speed == 1, session.unattended).attend()
             else:
                 show_window(driver)
         finally:
-            results = running.results()
+            try:
+                results = running.results()
+            except NothingRecorded:
+                if signals:
+                    raise KeyboardInterrupt from None
+                raise
     log.info("Saved in %s. Open %s.", setup.folder, setup.folder / REPORT)
-    if session.fault:
-        raise OSError(f"The session ended early. {session.fault}")
+    if session.sound.fault:
+        raise OSError(f"The session ended early. {session.sound.fault}")
     return results
 
 

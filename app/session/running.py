@@ -3,7 +3,7 @@
 import math
 import threading
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import ExitStack, closing
 from queue import SimpleQueue
 
 from ...acquisition.feed import Chunk, Event
@@ -30,7 +30,9 @@ class RunningSession:
         script: Callable[[Session, Calibration | None], Script],
         calibration: Calibration | None,
         past: History,
+        claims: ExitStack,
     ) -> None:
+        """`claims` holds the locks on the folder and the person, and is taken over until all is saved."""
         self._updates: SimpleQueue[Update | Following] = SimpleQueue()
         self._following: Following | None = None
         self._follower: Follower | None = None
@@ -39,9 +41,9 @@ class RunningSession:
         self.session = Session(setup, rig, self._updates.put, past)
         if setup.publish:
             self.session.watchers.append(ScoreOutlet(setup.simulated is not None))
-        self._thread = threading.Thread(
-            target=self._run, args=(script(self.session, calibration),), daemon=True
-        )
+        course = script(self.session, calibration)
+        self._claims = claims.pop_all()
+        self._thread = threading.Thread(target=self._run, args=(course,), daemon=True)
         self._thread.start()
 
     def poll(self) -> list[Update]:
@@ -62,7 +64,7 @@ class RunningSession:
         if action.name == "stop":
             # The session's thread may be waiting for a disk or a process, and the sound must not.
             self.session.rig.brake()
-        self.session.actions.put(action)
+        self.session.desk.send(action)
 
     def results(self) -> Results:
         """End the session if it still runs, and wait until all is saved. Raises what ended it badly."""
@@ -81,7 +83,7 @@ class RunningSession:
 
     def _run(self, script: Script) -> None:
         try:
-            with closing(self.session.rig):
+            with self._claims, closing(self.session.rig):
                 self._outcome = script.run()
         except BaseException as error:
             self._outcome = error

@@ -11,9 +11,10 @@ from limen.acquisition.feed import Event, Montage
 from limen.acquisition.recording import from_arrays
 from limen.app.blink.trials import Columns, read_trials
 from limen.app.reports.rsvp import TIMES, parietal_epochs
+from limen.app.session.results.prediction import predict_heard
+from limen.app.session.results.replay import replay
 from limen.app.session.run import run
-from limen.app.session.scripts.prediction import predict_heard
-from limen.app.session.scripts.tasks import Prober
+from limen.app.session.scripts.kinds import Prober
 from limen.app.simulation.patient import Patient
 from limen.decoder.trial import ScoredTrial
 from limen.stimulus.plans import Probes
@@ -27,6 +28,10 @@ def simulate(folder, name, options=None, **changes):
     protocol = preset(name, **changes)
     results = run(protocol, folder, simulate=PATIENT, headless=True, speed=math.inf, **options or {})
     return results.trials, (folder / "report.html").read_text()
+
+
+def replayed(folder):
+    return (replay(folder / "recording.xdf", folder / "replay").folder / "report.html").read_text()
 
 
 def test_loudness_alone_predicts_nothing():
@@ -75,7 +80,8 @@ def test_an_active_session_reports_how_well_the_eeg_predicted_the_answers(tmp_pa
     probed = trials.dropna(subset="heard")
     assert len(probed) > 10
     assert (probed.heard == probed.true_high).mean() > 0.9
-    assert "Probed after" in report
+    assert "Probed after" in report and "Probed after" in replayed(tmp_path / "probes")
+    assert "told heard from unheard sounds" in replayed(tmp_path / "active")
 
 
 def test_behavioural_sessions_need_no_eeg(tmp_path):
@@ -83,14 +89,14 @@ def test_behavioural_sessions_need_no_eeg(tmp_path):
     assert "Threshold −9" in report or "Threshold −8" in report
     trials, report = simulate(tmp_path / "passive", "sergent-passive", {"eeg": False, "trials": 30})
     assert trials.response_time.notna().sum() == 18
-    assert "What was on their mind" in report
+    assert "What was on their mind" in report and "What was on their mind" in replayed(tmp_path / "passive")
     _, report = simulate(tmp_path / "short", "sergent-active", {"eeg": False, "trials": 3})
     assert "3 trials" in report
 
 
 def test_a_blink_sessions_table_is_read_by_the_analysis_as_it_is(tmp_path):
     trials, report = simulate(tmp_path, "blink-letters", blocks=1)
-    assert "The P3 by lag and visibility" in report
+    assert "The P3 by lag and visibility" in report and "The P3 by lag" in replayed(tmp_path)
     assert len(read_trials(tmp_path / "trials.tsv", Columns()).person) == trials.t1_correct.sum()
 
 

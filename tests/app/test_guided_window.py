@@ -130,9 +130,9 @@ def test_the_result_waits_for_the_examination_and_the_report_is_signed(desk):
     )
     page = desk.window.report
     assert "No auditory response" not in words(desk.window)
-    desk.touch(page.examination.choices["FOUR", "eye"].buttons[3])
     after = FORM.model_copy(update={"after": Examination(scores={"FOUR": {"eye": 3}})})
-    assert desk.touch(page.reveal) == [Action("form", after)]
+    assert desk.touch(page.examination.choices["FOUR", "eye"].buttons[3]) == [Action("form", after)]
+    desk.touch(page.reveal)
     assert "No auditory response" in words(desk.window)
     assert desk.touch(page.sign) == []
     desk.type(page.reading, "Slow background.")

@@ -1,4 +1,5 @@
 import math
+import re
 from dataclasses import replace
 from datetime import datetime
 from types import SimpleNamespace
@@ -18,6 +19,7 @@ from limen.app.session.neurofeedback.feedback import Rule
 from limen.app.session.neurofeedback.learning import Run, compare
 from limen.app.session.neurofeedback.script import Neurofeedback
 from limen.app.session.results.history import History
+from limen.app.session.results.replay import replay
 from limen.app.session.run import run
 from limen.app.session.setup import Setup
 from limen.app.simulation.listener import Listener
@@ -126,8 +128,9 @@ def blind_script(folder, code):
     setup = Setup(folder, preset("neurofeedback", feedback={"arms": "allocate"}), patient=code)
     logged = []
     session = Session(setup, SimpleNamespace(log=logged.append), lambda update: None, History())
-    session.get_ready, session.play = lambda: None, lambda blocks: None
-    return Neurofeedback(session, SimpleNamespace(states=SimpleNamespace(threshold=-9.0))), logged
+    script = Neurofeedback(session, SimpleNamespace(states=SimpleNamespace(threshold=-9.0)))
+    session.get_ready, script.conductor.play = lambda: None, lambda blocks: None
+    return script, logged
 
 
 def test_both_arms_start_alike_and_need_a_code_and_a_pilot(study, tmp_path, monkeypatch):
@@ -161,7 +164,9 @@ def test_a_run_that_was_cut_short_or_rejected_can_still_be_summarised(rows):
 
 
 def test_a_runs_report_shows_the_earlier_runs(study):
-    section = run_section(study[0][:3], PROTOCOL, pd.DataFrame({"trial": [1]}), [{"strategy": "relax"}])
+    section = run_section(
+        study[0][:3], PROTOCOL.feedback, "", pd.DataFrame({"trial": [1]}), [{"strategy": "relax"}]
+    )
     assert "over 3 runs" in section
     assert "The listener chose: relax" in section
 
@@ -181,6 +186,13 @@ def test_a_blind_run_keeps_its_arm_until_it_is_unblinded(tmp_path, capsys, data_
         assert results.trials.feedback.isna().all()
         assert "The arm is sealed" in (tmp_path / arm / "report.html").read_text()
     assert not any(data_folder.iterdir())
+    replayed = replay(tmp_path / "sham/recording.xdf", tmp_path / "replay")
+    assert replayed.trials.feedback.isna().all()
+    sections = [
+        re.search("<h2>Neurofeedback.*7a Open data", (tmp_path / name / "report.html").read_text(), re.S)[0]
+        for name in ("sham", "replay")
+    ]
+    assert sections[0] == sections[1]
     sham = f"SIM-{seeds['sham']}"
     folders = [str(tmp_path / arm) for arm in seeds]
     assert main(["unblind", *folders, "--guess", f"{sham}=sham", "-o", str(tmp_path / "study")]) == 0

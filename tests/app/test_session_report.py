@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from limen.acquisition.channels import scalp_positions
 from limen.acquisition.feed import Event, Montage, Note
-from limen.app.reports.attempts import Attempt, replication
+from limen.app.reports.attempts import replication
 from limen.app.reports.bedside import Signature, write_bedside_report
 from limen.app.reports.evoked import Evoked
 from limen.app.reports.levels import group_levels, state_curves
@@ -22,6 +22,7 @@ from limen.app.reports.session import SessionSummary, write_session_report
 from limen.app.reports.topomap import draw_topomap
 from limen.app.reports.wording import RESEARCH_NOTICE
 from limen.app.session.bedside.form import Form
+from limen.app.session.store.attempt import Attempt
 from limen.app.session.updates import Step
 from limen.app.simulation.background import CAP
 from limen.app.simulation.patient import Patient

@@ -2,6 +2,7 @@
 
 import errno
 import json
+from concurrent.futures import Future
 from dataclasses import replace
 from datetime import timedelta
 from itertools import groupby
@@ -22,8 +23,10 @@ from sessions import (
     small_patient,
 )
 
+from limen.app.session.bedside.form import Examination
 from limen.app.session.bedside.script import Bedside
 from limen.app.session.results.replay import replay
+from limen.app.session.scripts import jobs
 from limen.app.session.store.patients import PatientStore
 from limen.app.simulation.amplifier import Outage
 from limen.calibration.file import Calibration
@@ -100,15 +103,11 @@ def test_a_power_cut_in_every_step(tmp_path):
         do(session, "sign", SIGNATURE)
         yield lambda: session.progress.signed
 
-    def with_store(script, recall=Bedside._recall):
-        script._store = PatientStore("P-1")
-        recall(script)
-
     def morning(operator):
         resume = operator is not in_hearing
         return attended(operator, bedside(7, 8, 4), tmp_path, code="P-1", resume=resume)
 
-    with patch.object(Bedside, "_recall", with_store):
+    with patch.object(Bedside, "_store", lambda script: PatientStore("P-1")):
         for operator in (in_hearing, gives_up_at_once, in_search, in_passive, before_report):
             with pytest.raises(ValueError if operator is gives_up_at_once else PowerCut):
                 morning(operator)
@@ -139,7 +138,7 @@ def test_a_finding_ends_the_sound_for_good_but_can_be_signed_later(tmp_path):
             path.write_text("<html>")
             raise OSError(errno.ENOSPC, "No space left on device")
 
-        with patch("limen.app.session.bedside.script.write_bedside_report", write_half):
+        with patch("limen.app.session.bedside.paperwork.write_bedside_report", write_half):
             do(session, "sign", SIGNATURE)
             yield offers(session, "repeat")
         assert "No space left" in session.progress.alert and not session.progress.signed
@@ -152,6 +151,32 @@ def test_a_finding_ends_the_sound_for_good_but_can_be_signed_later(tmp_path):
     assert len(again.trials) == len(first.trials) == 6
     assert again.finding.to_json() == first.finding.to_json()
     assert "Slow background." in (tmp_path / "report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("ending", ["finish", "power cut"])
+def test_an_examination_entered_during_the_analysis_is_kept(tmp_path, ending):
+    examination = Examination(scores={"FOUR": {"eye": 3}})
+
+    def operator(session):
+        yield from goes_through(session, "form", "signal")
+        yield played(session, 6)
+        session.rig.submit = lambda job, *args: analysis
+        do(session, "finish")
+        yield offers(session, "form", "report")
+        do(session, "form", session.progress.form.model_copy(update={"after": examination}))
+        yield after(session, 1)
+        if ending == "power cut":
+            raise PowerCut
+        analysis.set_result(jobs.find([tmp_path / "recording.xdf"]))
+
+    analysis = Future()
+    if ending == "power cut":
+        with pytest.raises(PowerCut):
+            attended(operator, bedside(), tmp_path)
+    else:
+        attended(operator, bedside(), tmp_path)
+        assert "total unknown (eye 3" in (tmp_path / "report.html").read_text("utf-8")
+    assert json.loads((tmp_path / "form.json").read_text())["after"] == examination.model_dump()
 
 
 def test_pauses_with_few_channels_a_second_stop_and_a_lost_stream(tmp_path):

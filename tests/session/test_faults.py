@@ -1,5 +1,6 @@
 """Faults in live sessions, with real processes, LSL and serial lines."""
 
+import os
 import random
 import signal
 import subprocess
@@ -12,6 +13,7 @@ import pytest
 from sessions import LIMEN, Operator, gone, log_of, quick_protocol, simulated_run, small_patient, wait_until
 
 from limen.acquisition import lsl
+from limen.acquisition.feed import Chunk
 from limen.app.session.cart.equipment import Cart
 from limen.app.session.folder import open_own
 from limen.app.session.rigs.child import CONTEXT, Child
@@ -71,6 +73,58 @@ def test_each_part_may_die_and_stop_needs_no_session(tmp_path, calibration_file)
     assert any("recorder process died" in entry["text"] for entry in replayed.entries("alert"))
     assert len(operator.trials) == len(results.trials)
     assert not rig.children
+
+
+def test_a_part_that_hangs_is_noticed_and_replaced(tmp_path, calibration_file, monkeypatch):
+    setup = Setup(tmp_path, quick_protocol(), simulated=small_patient(), calibration=calibration_file)
+    operator = Operator(start(setup))
+    session = operator.running.session
+
+    def freeze(part):
+        operator.hears_noise()
+        (process := psutil.Process(session.rig.children[part].process.pid)).suspend()
+        return process, lsl.clock()
+
+    try:
+        recorder, frozen = freeze("recorder")
+        try:
+            operator.is_told("No EEG has reached the disk")
+        finally:
+            recorder.resume()
+        operator.until(lambda: "is back" in operator.progress.alert)
+        # The onset of a trial is announced a moment before it sounds.
+        assert max(session.playlist.onsets.values(), default=0) < frozen + 3
+        operator.resumes()
+        operator.sees_scored()
+
+        monkeypatch.setattr("limen.app.session.rigs.watchdog.HUNG_AFTER", 3.0)
+        # So much that the session is stuck in the pipe. On Windows, one block's entry is enough.
+        session.desk.standing["flood"] = lambda size: session.log("flood", text=" " * size)
+        freeze("recorder")
+        operator.does("flood", 10_000_000)
+        operator.is_told("recorder process does not answer")
+        operator.resumes()
+        freeze("stimulus")
+        operator.is_told("stimulus process does not answer")
+    finally:
+        results = operator.running.results()
+    chunks = [item for item in open_own(tmp_path / "recording.xdf").items() if isinstance(item, Chunk)]
+    assert not any(chunk.after_gap for chunk in chunks), "a stall that passes loses no EEG"
+    assert (tmp_path / "recording-2.xdf").exists() and (results.trials["status"] == "scored").any()
+
+
+def test_ctrl_c_while_the_processes_start(tmp_path):
+    arguments = [*LIMEN, "run", "calibration", "--simulate", "--headless", "-o", tmp_path / "run"]
+    with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True, start_new_session=True) as process:
+        try:
+            # With the tracker of semaphores, they are the amplifier, the recorder and the stimulus.
+            wait_until(lambda: len(psutil.Process(process.pid).children()) >= 4)
+            children = psutil.Process(process.pid).children()
+            os.killpg(process.pid, signal.SIGINT)
+            assert (process.stderr.read().strip(), process.wait()) == ("limen: interrupted", 130)
+        finally:
+            process.kill()
+    assert gone(children)
 
 
 def test_the_stream_restarts_the_clock_steps_and_the_disk_fills(tmp_path, calibration_file):

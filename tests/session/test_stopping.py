@@ -69,6 +69,17 @@ def test_a_hung_stimulus_is_replaced(tmp_path, calibration_file):
     attended(operator, quick_protocol(), tmp_path, calibration=calibration_file)
 
 
+def test_a_hung_scorer_is_replaced(tmp_path, calibration_file):
+    def operator(session):
+        yield played(session, 1)
+        session.rig._scorer = None
+        yield lambda: "no longer being scored" in session.progress.alert
+        yield from stays_silent_until_resumed(session)
+        assert len(session.history) >= 9
+
+    attended(operator, quick_protocol(), tmp_path, calibration=calibration_file)
+
+
 def test_triggers_that_never_reach_the_amplifier(tmp_path, calibration_file):
     def operator(session):
         yield offers(session, "resume")

@@ -29,7 +29,7 @@ class LevelSearch:
             # A resumed search goes on from what it has found, and not from the widest levels.
             with suppress(OSError, ValueError):
                 self._plan = self._session.work(jobs.plan_levels, *self._so_far)
-        self._session.play(self._next_block, self._refit_in_time)
+        self._script.conductor.play(self._next_block, self._refit_in_time)
         return self._plan
 
     @property

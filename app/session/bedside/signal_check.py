@@ -2,7 +2,6 @@
 
 from collections import defaultdict, deque
 from collections.abc import Collection
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -10,21 +9,11 @@ import numpy as np
 from ....acquisition.feed import Chunk
 from ....acquisition.quality import channel_quality
 from ..folder import open_own
+from .steps import Verdict
 
 SECONDS = 20.0
 ENOUGH_CHANNELS = 32
 FEWEST_CHANNELS = 19
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """What a step of a guided session found."""
-
-    found: str
-    remedy: str = ""
-    """Empty if the step succeeded."""
-    blocks: bool = False
-    """Whether the session cannot go on until it is repeated."""
 
 
 def check_signal(path: Path, struck: Collection[str]) -> Verdict:

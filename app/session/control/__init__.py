@@ -1,1 +1,1 @@
-"""What keeps a running session safe: it plays blocks, takes in results and stops the sound at any fault."""
+"""What keeps a running session safe: `Session` deals with what happens, and `Conductor` plays blocks."""

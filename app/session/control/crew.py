@@ -21,7 +21,10 @@ class Crew:
         """In order. The last is the one being written."""
         self.calibration = setup.calibration
         self.starting: set[Part] = set()
-        self.flowing = False
+        self.arriving = False
+        """Whether the recorder is getting EEG."""
+        self.stalled = False
+        """Whether it has stopped writing."""
         self.error = ""
         """Why the latest start failed."""
         self._running: set[Part] = set()
@@ -31,6 +34,11 @@ class Crew:
     @property
     def recording(self) -> bool:
         return "recorder" in self._running
+
+    @property
+    def flowing(self) -> bool:
+        """Whether EEG is reaching the disk."""
+        return self.arriving and not self.stalled
 
     @property
     def scoring(self) -> bool:
@@ -65,7 +73,7 @@ class Crew:
         part, was_starting = lost.part, lost.part in self.starting
         self.starting.discard(part)
         self._running.discard(part)
-        self.flowing &= part != "recorder"
+        self.arriving &= part != "recorder"
         cause = (
             lost.error[:1].upper() + lost.error[1:].rstrip(".") if lost.error else f"The {part} process died"
         )
@@ -91,7 +99,7 @@ class Crew:
         """The scorer, if there is one, runs on to the end of the file."""
         self._rig.stop_recording()
         self._running &= {"scorer"}
-        self.flowing = False
+        self.arriving = False
 
     def stop_scoring(self) -> None:
         self._rig.stop_scorer()
@@ -101,5 +109,5 @@ class Crew:
     def _start_recorder(self) -> None:
         self._next_recording = next_recording(self._setup.folder)
         self.starting.add("recorder")
-        self.flowing = not self._setup.eeg
+        self.arriving, self.stalled = not self._setup.eeg, False
         self._rig.start_recorder(self._next_recording)

@@ -72,9 +72,14 @@ class Intake:
                 "The triggers do not match the sounds. Check the cable from trigger box to amplifier. "
                 "If that is in place, the amplifier's clock has jumped: restart its LSL connector."
             )
-        if self._n_awaited > _MOST_AWAITED:
-            return "Trials are no longer being scored. Close other programs, and check the disk."
+        if self.overdue:
+            return "Trials are no longer being scored. Close other programs, then resume with a new scorer."
         return ""
+
+    @property
+    def overdue(self) -> bool:
+        """Whether so many trials wait for their results that the scorer must have hung."""
+        return self._n_awaited > _MOST_AWAITED
 
     def start_afresh(self) -> None:
         """Forget the failures from before a pause."""

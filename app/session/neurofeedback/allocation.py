@@ -11,6 +11,7 @@ from typing import Literal, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from ..folder import replacing
 from ..store.location import data_folder
 from ..store.patients import PatientStore
 from .learning import Arm, Run
@@ -98,6 +99,5 @@ def _read(path: Path, model: type[Stored]) -> Stored:
 def _write(path: Path, stored: BaseModel) -> None:
     path.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     path.parent.mkdir(mode=0o700, exist_ok=True)
-    draft = path.with_suffix(".draft")
-    draft.write_text(stored.model_dump_json(), encoding="utf-8")
-    draft.replace(path)
+    with replacing(path) as part:
+        part.write_text(stored.model_dump_json(), encoding="utf-8")

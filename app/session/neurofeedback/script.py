@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from datetime import datetime
 
 import numpy as np
 from markupsafe import Markup
@@ -12,14 +11,12 @@ from ....decoder.epochs import TIMES
 from ....decoder.filtering import WIDTH
 from ....decoder.trial import SCORED, ScoredTrial
 from ....stimulus.messages import Feedback
-from ...reports.neurofeedback import run_section
 from ..control.playlist import Block
 from ..control.session import Session
-from ..results.summary import history_table
+from ..results.sections import neurofeedback_run, task_sections
 from ..scripts.script import Script
 from . import allocation
 from .feedback import Rule, Shown
-from .learning import PHASES, Run
 
 WINDOW_END = float(TIMES[-1] + WIDTH / 2)
 """Seconds from an onset to the last sample that its score rests on."""
@@ -47,26 +44,17 @@ class Neurofeedback(Script):
         return super().block(number, levels, phase or self.protocol.phase(number))
 
     def sections(self) -> Sequence[Markup]:
-        history, code = self.session.history, self.setup.patient
-        table = history_table(history)
-        if "phase" not in table or not table["phase"].isin(PHASES).any():
-            return ()
-        run = Run.of(
-            table,
-            code=code or "",
-            started=datetime.fromisoformat(history.entries("session")[0]["started"]),
-            study=self._plan.study if self._blind else None,
-            earned=[
+        """A real person's run is kept, for their later reports and for a sham arm to replay."""
+        history, code, earlier = self.session.history, self.setup.patient, []
+        if code and not self.setup.simulated and (run := neurofeedback_run(history)):
+            earned = [
                 self._rules[trial.event.block].apply(trial.score, trial.event.snr_db)
                 for trial in history.trials
                 if _earns(trial) and trial.event.block in self._rules
-            ],
-        )
-        runs = [run]
-        if code and not self.setup.simulated:
-            allocation.remember(run)
-            runs = [each for each in allocation.runs_of(code) if each.started <= run.started]
-        return [run_section(runs, self.protocol, table, history.entries("debrief"))]
+            ]
+            allocation.remember(run.model_copy(update={"earned": earned}))
+            earlier = [each for each in allocation.runs_of(code) if each.started < run.started]
+        return task_sections(history, (), earlier)
 
     def _allocate(self) -> None:
         """Whatever can fail does so in both arms alike."""

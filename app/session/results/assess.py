@@ -1,9 +1,10 @@
 """Assessing one person's recordings, and writing the folder of results."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
-from ....acquisition.recording import Recording
+from ....acquisition.channels import find_channels
+from ....acquisition.recording import Recordings, as_recordings
 from ....calibration.finding import ALPHA, Finding, assess
 from ....calibration.trials import collect
 from ...reports.finding import write_finding_report
@@ -12,8 +13,8 @@ from .table import write_trials
 
 
 def assess_recordings(
-    recordings: Sequence[Recording],
-    output: Path,
+    recordings: Recordings,
+    output: str | Path,
     exclude: Iterable[str] = (),
     looks: int = 1,
     overwrite: bool = False,
@@ -24,6 +25,8 @@ def assess_recordings(
     were made. `exclude` names channels to leave out. `looks` is the number of findings that will be
     made on this person's trials in all; they share the false-positive rate equally.
     """
+    recordings = as_recordings(recordings)
+    exclude = find_channels(exclude, (recording.montage for recording in recordings))
     folder = new_folder(Path(output), overwrite)
     finding = assess(collect(recordings, exclude), ALPHA / looks)
     finding.save(folder / "finding.json")

@@ -83,6 +83,11 @@ class History:
         """On the session's time line."""
         return [shifted(note, file.start) for file in self.files for note in file.notes]
 
+    @property
+    def header(self) -> dict:
+        """What `Setup.header` logged when the session began; empty for a recording made elsewhere."""
+        return next(iter(self.entries("session")), {})
+
     def entries(self, kind: str) -> list[dict]:
         """The fields of the log's entries of one kind, in order."""
         return [note.fields for file in self.files for note in file.notes if note.kind == kind]

@@ -17,11 +17,13 @@ from ....calibration.file import Calibration
 from ....decoder.trial import SCORED, ScoredTrial
 from ...reports.session import write_session_report
 from ..attend import OnTrial, Tapped, finishing_on_signals, require_screen, show_window
-from ..folder import CALIBRATION, REPORT, TRIALS, clear_results, default_folder, new_folder
+from ..folder import CALIBRATION, REPORT, TRIALS, clear_results, default_folder, new_folder, recording_files
 from ..updates import Action, Fitted, Progress, Update
 from .history import History
 from .scoring import FileScorer
-from .summary import Results, history_table, summarise
+from .sections import task_sections
+from .summary import Results, summarise
+from .table import history_table
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +40,7 @@ class Replay:
         self._scorer = FileScorer(name, recording.montage, calibration)
         self.history = History([self._scorer.opened])
         self.progress = Progress(f"Replay of {name}", "running", speed=speed)
-        self.duration, self.notices = recording.duration, recording.notices
+        self.recording, self.duration = recording, recording.duration
         self.interrupted = False
         self._items = recording.items()
         self._rest: Item | None = None
@@ -141,7 +143,7 @@ def replay(
         require_screen()
     driver = Replay(recording, fitted, speed or (math.inf if headless else 1.0))
     folder = Path(output or default_folder("replay"))
-    if (folder / "recording.xdf").exists():
+    if recording_files(folder):
         raise FileExistsError(
             f"{folder} holds a recorded session, whose results must stay. Name another folder."
         )
@@ -183,9 +185,10 @@ def _write(replay: Replay, folder: Path, given: Path | None, calibration: Calibr
     write_table(table, folder / TRIALS)
     departures = [f"The replay was stopped after {replay.time:.0f} s."] if replay.interrupted else []
     alerts = [entry.get("text") for entry in replay.history.entries(ALERT)]
-    departures += [notice for notice in replay.notices if notice not in alerts]
+    departures += [notice for notice in replay.recording.notices if notice not in alerts]
     summary = summarise(replay.history, calibration, departures)
-    write_session_report(folder / REPORT, replace(summary, title=replay.progress.title))
+    sections = task_sections(replay.history, [replay.recording])
+    write_session_report(folder / REPORT, replace(summary, title=replay.progress.title, sections=sections))
     if table.empty:
         log.warning("No trials were found. List them with --events, or explain the markers with --codes.")
     log.info(

@@ -1,6 +1,5 @@
-"""The files that a session or a replay leaves."""
+"""What a session or a replay hands to its caller, and to its report."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
@@ -13,7 +12,6 @@ from ....calibration.file import Calibration
 from ....stimulus.level import DEFAULT_DB, Level
 from ...reports.session import SessionSummary
 from .history import File, History
-from .table import trial_table
 
 if TYPE_CHECKING:
     from ....calibration.finding import Finding
@@ -28,25 +26,12 @@ class Results:
     finding: "Finding | None" = None
 
 
-def history_table(history: History) -> pd.DataFrame:
-    """With several recordings, a column names each trial's, and onsets count from that file's start."""
-    tables = [trial_table(file.trials, file.notes) for file in history.files] or [trial_table([])]
-    in_baseline = any(trial.event.extra.get("phase") == "baseline" for trial in history.trials[-1:])
-    if in_baseline or history.entries("allocation"):
-        # Neurofeedback has shown no value yet, or the values beside the scores would give a sealed arm away.
-        tables = [table.assign(feedback=math.nan, rewarded=math.nan) for table in tables]
-    if len(tables) == 1:
-        return tables[0]
-    named = [table.assign(recording=file.name) for table, file in zip(tables, history.files, strict=True)]
-    return pd.concat([table for table in named if len(table)] or named[:1], ignore_index=True)
-
-
 def summarise(
     history: History, calibration: Calibration | None, departures: Sequence[str] = ()
 ) -> SessionSummary:
     """All from the recordings, so that a replay reports what the session did."""
     assert history.montage is not None
-    header = next(iter(history.entries("session")), {})
+    header = history.header
     stretches = [stretch for file in history.files for stretch in _stretches(file)]
     measured = any("noise_db" in entry for entry in history.entries("sound on"))
     return SessionSummary(

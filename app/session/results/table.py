@@ -1,5 +1,6 @@
 """`trials.tsv`: one row a trial, in order."""
 
+import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pandas as pd
 from ....acquisition.feed import Note
 from ....acquisition.tables import write_table
 from ....decoder.trial import ScoredTrial
+from .history import History
 
 EVENT_COLUMNS = ("onset", "duration", "trial_type", "snr_db", "block")
 RESULT_COLUMNS = ("score", "log_bf", "p_high", "status")
@@ -32,5 +34,18 @@ def trial_table(trials: Sequence[ScoredTrial], notes: Iterable[Note] = ()) -> pd
     return table.loc[:, ~table.columns.duplicated()]
 
 
-def write_trials(trials: Sequence[ScoredTrial], path: Path, notes: Iterable[Note] = ()) -> None:
-    write_table(trial_table(trials, notes), path)
+def history_table(history: History) -> pd.DataFrame:
+    """With several recordings, a column names each trial's, and onsets count from that file's start."""
+    tables = [trial_table(file.trials, file.notes) for file in history.files] or [trial_table([])]
+    in_baseline = any(trial.event.extra.get("phase") == "baseline" for trial in history.trials[-1:])
+    if in_baseline or history.entries("allocation"):
+        # Neurofeedback has shown no value yet, or the values beside the scores would give a sealed arm away.
+        tables = [table.assign(feedback=math.nan, rewarded=math.nan) for table in tables]
+    if len(tables) == 1:
+        return tables[0]
+    named = [table.assign(recording=file.name) for table, file in zip(tables, history.files, strict=True)]
+    return pd.concat([table for table in named if len(table)] or named[:1], ignore_index=True)
+
+
+def write_trials(trials: Sequence[ScoredTrial], path: Path) -> None:
+    write_table(trial_table(trials), path)

@@ -3,8 +3,9 @@
 import logging
 import multiprocessing
 import signal
-from collections.abc import Callable
-from contextlib import suppress
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from typing import Any
@@ -26,7 +27,8 @@ class Child:
     def __init__(self, name: str, main: Callable[..., None], links: tuple = (), args: tuple = ()) -> None:
         self.pipe, theirs = CONTEXT.Pipe()
         self.process = CONTEXT.Process(target=_run, args=(theirs, *links), name=f"limen {name}", daemon=True)
-        self.process.start()
+        with _deaf_to_ctrl_c():
+            self.process.start()
         theirs.close()
         self.send((main, args))
 
@@ -39,7 +41,21 @@ class Child:
         self.pipe.close()
         self.process.join(patience)
         self.process.kill()
-        self.process.join()
+        # One that waits for a dead disk cannot even be killed.
+        self.process.join(patience)
+
+
+@contextmanager
+def _deaf_to_ctrl_c() -> Iterator[None]:
+    """A process inherits this thread's mask, which covers it until `_run`. Windows has no masks."""
+    if sys.platform == "win32":
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _run(pipe: Connection, *links: Any) -> None:

@@ -17,7 +17,8 @@ from ...simulation.amplifier import Mishap, stream_name
 from ..setup import Setup
 from . import processes
 from .child import CONTEXT, Child, Failure
-from .rig import Lost, Part, Report, T
+from .rig import Lost, Part, Report, Stalled, T
+from .watchdog import Pulse, Watchdog
 
 _MOMENT = 0.02
 """Seconds. It bounds the time from the operator's key to the session's seeing it."""
@@ -35,6 +36,8 @@ class LiveRig:
         self._written, self._brake = CONTEXT.Semaphore(0), CONTEXT.Semaphore(0)
         self._line = wiring.PseudoTerminal() if setup.simulated and hasattr(os, "openpty") else None
         self._jobs: deque[Future] = deque()
+        self._watchdogs: dict[Part, Watchdog] = {}
+        self._stalls: deque[Stalled] = deque()
 
     def start_recorder(self, path: Path) -> None:
         if self._setup.simulated and "amplifier" not in self.children:
@@ -42,15 +45,21 @@ class LiveRig:
         # What the last recorder left unread belongs to its file.
         while self._records_out.poll():
             self._records_out.recv()
-        self._start("recorder", processes.run_recorder, (self._records_out, self._written), self._setup, path)
+        links = (self._records_out, self._written, pulse := Pulse())
+        self._start("recorder", processes.run_recorder, links, self._setup, path)
+        self._watchdogs["recorder"] = Watchdog(
+            self.children["recorder"].process, pulse, self._recorder_stalls
+        )
 
     def start_stimulus(self) -> None:
         if self._setup.simulated:
             port = self._line.name if self._line else None
         else:
             port = self._setup.cart.port if self._setup.cart else None
-        links = (self._records_in, self._air_in, self._brake)
+        links = (self._records_in, self._air_in, self._brake, pulse := Pulse())
         self._start("stimulus", processes.run_stimulus, links, self._setup, port)
+        # A card that is not refilled falls silent by itself, and the player tells of that if it comes back.
+        self._watchdogs["stimulus"] = Watchdog(self.children["stimulus"].process, pulse, lambda stalled: None)
 
     def start_scorer(self, recordings: Sequence[Path], calibration: Path | None) -> None:
         self._start("scorer", processes.run_scorer, (self._written,), list(recordings), calibration)
@@ -81,7 +90,10 @@ class LiveRig:
             return []
         ready = wait([child.pipe for child in self.children.values()], _MOMENT)
         children = self.children.copy()
-        return [report for part in children if children[part].pipe in ready for report in self._receive(part)]
+        reports: list[Report] = [self._stalls.popleft() for _ in range(len(self._stalls))]
+        for part, child in children.items():
+            reports += self._receive(part) if child.pipe in ready else []
+        return reports
 
     def stop_recording(self) -> None:
         for part in ("stimulus", "recorder", "amplifier"):
@@ -108,11 +120,18 @@ class LiveRig:
             "amplifier", wiring.serve, links, self._setup.simulated, self._setup.stream, chunk_seconds
         )
 
+    def _recorder_stalls(self, stalled: bool) -> None:
+        if stalled:
+            self.brake()
+        self._stalls.append(Stalled(stalled))
+
     def _start(self, part: Part, main: Callable[..., None], links: tuple, *args: Any) -> None:
         self._end(part)
         self.children[part] = Child(part, main, links, args)
 
     def _end(self, part: Part, patience: float = 3.0) -> None:
+        if watchdog := self._watchdogs.pop(part, None):
+            watchdog.close()
         if child := self.children.pop(part, None):
             child.close(patience)
 
@@ -137,6 +156,8 @@ class LiveRig:
         return []
 
     def _lose(self, part: Part, error: str) -> list[Report]:
+        if part in self._watchdogs and self._watchdogs[part].killed:
+            error = f"the {part} process does not answer"
         self._end(part)
         if part == "worker":
             while self._jobs:

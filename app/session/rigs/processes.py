@@ -19,6 +19,7 @@ from ..results.scoring import LiveScorer
 from ..setup import Setup
 from .parts import Stimulus, Tape
 from .rig import Ready
+from .watchdog import Pulse
 
 _POLL = 0.05
 _BRAKE_POLL = 0.02
@@ -31,6 +32,7 @@ def run_stimulus(
     records: Connection,
     air: Connection,
     brake: Semaphore,
+    pulse: Pulse,
     setup: Setup,
     port: str | None,
 ) -> None:
@@ -55,6 +57,7 @@ def run_stimulus(
             braked()
             session.send(Ready("stimulus"))
             while True:
+                pulse.beat()
                 for message in step():
                     session.send(message)
                 commanded = session.poll(min(player.idle_for(), _BRAKE_POLL))
@@ -70,7 +73,7 @@ def run_stimulus(
 
 
 def run_recorder(
-    session: Connection, records: Connection, written: Semaphore, setup: Setup, path: Path
+    session: Connection, records: Connection, written: Semaphore, pulse: Pulse, setup: Setup, path: Path
 ) -> None:
     """It tells the scorer of new data by a semaphore, which never makes it wait."""
     lsl.configure(setup.hosts)
@@ -87,6 +90,7 @@ def run_recorder(
         watch = stack.enter_context(closing(MarkerWatch(sources))) if sources and not setup.protocol else None
         session.send(Ready("recorder"))
         while True:
+            pulse.beat()
             n_samples = tape.recorder.step(_POLL)
             written.release()
             for flow in tape.watch(n_samples):

@@ -35,7 +35,14 @@ class Flow:
     flowing: bool
 
 
-Report = Ready | Lost | Flow | Message | Result
+@dataclass(frozen=True)
+class Stalled:
+    """The recorder has stopped turning although it lives, or has started again."""
+
+    stalled: bool
+
+
+Report = Ready | Lost | Flow | Stalled | Message | Result
 
 
 class Rig(Protocol):

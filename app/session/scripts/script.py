@@ -4,7 +4,6 @@ import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -13,33 +12,33 @@ from markupsafe import Markup
 from ....acquisition.tables import write_table
 from ....calibration.calibrate import describe
 from ....calibration.file import Calibration
-from ....calibration.training import AtChance, separability
+from ....calibration.training import AtChance
 from ....stimulus.protocol import Protocol
 from ....stimulus.schedule import make_block
 from ...reports.session import SessionSummary, write_session_report
+from ..control.conductor import Conductor
 from ..control.playlist import Block
 from ..control.session import Finished, Session
-from ..folder import CALIBRATION, REPORT, TRIALS, recordings_in, replacing
+from ..folder import CALIBRATION, REPORT, TRIALS, open_own, recordings_in, replacing
 from ..results.history import History
 from ..results.scoring import score_files
-from ..results.summary import Results, history_table, summarise
+from ..results.sections import task_sections
+from ..results.summary import Results, summarise
+from ..results.table import history_table
 from ..updates import Fitted, Unfitted
-from . import jobs
+from . import jobs, transfer
 
 log = logging.getLogger(__name__)
 
-CHECK = "calibration check"
-_CHECK_TRIALS = 24
-"""Of clear sounds, and as many of noise alone."""
-_CHECK_ABOVE = 6.0
-"""dB above the calibration's threshold."""
-_CHECK_BLOCK = 1000
-"""Beyond any protocol's own, so that the check has its own order and intervals."""
+
+class NothingRecorded(ValueError):
+    """The operator ended the session before its recording began."""
 
 
 class Script:
     def __init__(self, session: Session, calibration: Calibration | None) -> None:
         self.session, self.setup, self.calibration = session, session.setup, calibration
+        self.conductor = Conductor(session)
         self.complete = False
 
     def run(self) -> Results:
@@ -48,10 +47,10 @@ class Script:
             self.session.emit(Fitted.of(self.calibration))
         try:
             self.perform()
-            self.complete, self.session.fault = True, ""
+            self.complete, self.session.sound.fault = True, ""
         except Finished:
-            if self.session.fault:
-                self.session.depart(f"Ended by a fault: {self.session.fault}")
+            if self.session.sound.fault:
+                self.session.depart(f"Ended by a fault: {self.session.sound.fault}")
         except Exception as error:
             self.session.depart(f"Ended by an error: {error}")
             self._close()
@@ -62,7 +61,7 @@ class Script:
             raise
         self._close()
         if not self.session.history.montage:
-            raise ValueError("The session ended before anything was recorded.")
+            raise NothingRecorded("The session ended before anything was recorded.")
         try:
             return self.conclude()
         except OSError as error:
@@ -83,7 +82,7 @@ class Script:
             raise ValueError(problem)
         self.expect(sum(len(self.block(number)) for number in to_play))
         numbers = iter(to_play)
-        session.play(lambda: None if (number := next(numbers, None)) is None else self.block(number))
+        self.conductor.play(lambda: None if (number := next(numbers, None)) is None else self.block(number))
 
     def conclude(self) -> Results:
         """After the recording is closed."""
@@ -100,7 +99,8 @@ class Script:
 
     def sections(self) -> Sequence[Markup]:
         """What this kind of session adds to the report."""
-        return ()
+        recordings = [open_own(path) for path in recordings_in(self.setup.folder)]
+        return task_sections(self.session.history, recordings)
 
     @property
     def protocol(self) -> Protocol:
@@ -133,33 +133,30 @@ class Script:
 
     def expect(self, n_more: int) -> None:
         planned = self.session.playlist.n_planned + n_more
-        self.session.show(planned=min(planned, self.session.max_trials or planned))
+        self.session.show(planned=min(planned, self.conductor.max_trials or planned))
 
     def needs_check(self) -> bool:
-        """Whether the calibration is from another day, or is not known to be this patient's."""
-        calibration = self.calibration
-        if calibration is None:
-            return False
-        unclaimed = self.setup.patient and not calibration.patient and not self.setup.simulated
-        return bool(unclaimed) or calibration.created.astimezone().date() != date.today()
+        return self.calibration is not None and transfer.needs_check(self.calibration, self.setup)
 
     def check_calibration(self) -> str:
         """Try the calibration on new trials. Returns why it must not be used, if it must not."""
         session, hidden = self.session, self.session.progress.hide_scores
         clear = (
-            self.protocol.hearing.snr_db if self.threshold is None else round(self.threshold + _CHECK_ABOVE)
+            self.protocol.hearing.snr_db
+            if self.threshold is None
+            else round(self.threshold + transfer.ABOVE_THRESHOLD)
         )
-        number = _CHECK_BLOCK + len(session.playlist.blocks)
-        block = self.block(number, [clear, None] * _CHECK_TRIALS, CHECK)
-        session.max_trials = session.max_trials and session.max_trials + len(block)
+        number = transfer.FIRST_BLOCK + len(session.playlist.blocks)
+        block = self.block(number, [clear, None] * transfer.N_TRIALS, transfer.PHASE)
+        self.conductor.max_trials = self.conductor.max_trials and self.conductor.max_trials + len(block)
         self.expect(len(block))
         session.show(message="Checking the calibration on new trials", hide_scores=True)
         blocks = iter([block])
-        session.play(lambda: next(blocks, None))
+        self.conductor.play(lambda: next(blocks, None))
         session.show(message="", hide_scores=hidden)
         trials = [trial for trial in session.history.trials if trial.event.block == number]
         scores, levels = np.array([[trial.score, trial.event.snr_db] for trial in trials]).reshape(-1, 2).T
-        if problem := transfer_problem(scores, levels):
+        if problem := transfer.transfer_problem(scores, levels):
             return f"The calibration does not hold today: {problem}. Make a new one."
         session.log("step", text="The calibration was checked on new trials, and holds.")
         return ""
@@ -195,7 +192,7 @@ class Script:
         if not self.complete and session.progress.planned:
             played = session.playlist.n_planned - session.playlist.n_pending
             session.depart(f"Stopped after {played} of {session.progress.planned} planned trials.")
-        session.stop_recording()
+        self.conductor.stop_recording()
         if not session.history.complete:
             self._rescore()
 
@@ -210,31 +207,5 @@ class Script:
         self.session.intake.history = History(score_files(recordings_in(self.setup.folder), self.calibration))
 
 
-class Listening(Script):
-    """Records and scores while another program plays the sounds."""
-
-    def perform(self) -> None:
-        session = self.session
-        session.show(message="Looking for the EEG stream")
-        session.get_ready()
-        session.show(state="running", message="")
-        session.tick_until(lambda: session.intake.stream_ended)
-
-
 def in_phase(block: Block, phase: str) -> Block:
     return tuple(replace(trial, extra=trial.extra | {"phase": phase}) for trial in block)
-
-
-def transfer_problem(scores: np.ndarray, snr_db: np.ndarray) -> str:
-    """What is wrong with a calibration's scores on new clear sounds and noise-only trials, if anything."""
-    scored = np.isfinite(scores)
-    noise = scores[scored & np.isnan(snr_db)]
-    if min(len(noise), scored.sum() - len(noise)) < _CHECK_TRIALS / 2:
-        return f"only {scored.sum()} of {len(scores)} trials could be scored"
-    auc, _, p = separability(scores, snr_db)
-    if p > 0.01:
-        return f"it does not tell clear sounds from noise alone (AUC {auc:.2f})"
-    # Both are several standard errors out, and either would bias every probability.
-    if abs(np.median(noise)) > 0.8 or noise.std() > 1.7:
-        return f"noise alone scores {np.median(noise):.1f} ± {noise.std():.1f}, where it should score 0 ± 1"
-    return ""

@@ -4,17 +4,17 @@ import json
 import os
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import asdict, replace
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ....stimulus.level import Exposure
 from ..bedside.form import check_code
+from .attempt import Attempt
 from .location import data_folder
-
-if TYPE_CHECKING:
-    from ...reports.bedside import Attempt
+from .locks import locked
 
 VERSION = 1
 DAY = 24 * 3600.0
@@ -31,6 +31,12 @@ class PatientStore:
         self.folder = data_folder() / "patients" / (check_code(code).upper() if code else _NO_CODE)
         self._clock = clock
 
+    def claim(self) -> AbstractContextManager[None]:
+        """For the length of a session. Two at once would each be allowed all the sound that is left."""
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        who = "without a study code" if self.folder.name == _NO_CODE else f"with {self.folder.name}"
+        return locked(self.folder, f"Another session {who} is running on this computer. Finish that first.")
+
     def add_sound(self, seconds: float, dose: float) -> None:
         self._append("sound.jsonl", {"time": self._clock(), "seconds": seconds, "dose": dose})
 
@@ -45,13 +51,11 @@ class PatientStore:
             sitting, later = sitting + entry["seconds"], entry["time"]
         return Exposure(sitting, sum(e["seconds"] for e in today), sum(e["dose"] for e in today))
 
-    def add_attempt(self, attempt: "Attempt") -> None:
+    def add_attempt(self, attempt: Attempt) -> None:
         """A later entry with the same start replaces an earlier one, even if the folder has moved."""
         self._append("attempts.jsonl", asdict(attempt) | {"started": attempt.started.isoformat()})
 
-    def attempts(self) -> "list[Attempt]":
-        from ...reports.bedside import Attempt
-
+    def attempts(self) -> list[Attempt]:
         latest = {entry["started"]: entry for entry in self._read("attempts.jsonl")}
         attempts = (Attempt(**entry) for entry in latest.values())
         return [replace(each, started=datetime.fromisoformat(str(each.started))) for each in attempts]

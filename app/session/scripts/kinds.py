@@ -1,19 +1,16 @@
-"""Sessions in which the listener answers: probes, the papers' experiments and the staircase."""
+"""The kinds of session that add little to `Script`: probes, the staircase, and listening in."""
 
 import logging
 import math
 from collections import Counter
-from collections.abc import Sequence
 
 import numpy as np
-from markupsafe import Markup
 
 from ....decoder.trial import ScoredTrial
 from ....stimulus.messages import Probe
 from ....stimulus.plans import Probes
-from ...reports import answers, rsvp
-from ..folder import open_own, recordings_in
-from ..results.summary import history_table
+from ...reports.answers import threshold_in_words
+from ..results.summary import Results
 from .script import Script
 
 log = logging.getLogger(__name__)
@@ -59,35 +56,20 @@ class Passive(Script):
             self.session.watchers.append(probe)
         super().perform()
 
-    def sections(self) -> Sequence[Markup]:
-        return [answers.probes_section(history_table(self.session.history))] if self.protocol.probes else ()
-
-
-class Experiment(Script):
-    def sections(self) -> Sequence[Markup]:
-        assert self.protocol.task is not None
-        if self.protocol.task.name == "active":
-            return [answers.active_section(history_table(self.session.history))]
-        return [
-            answers.passive_section(
-                history_table(self.session.history), self.session.history.entries("questionnaire")
-            )
-        ]
-
 
 class Staircase(Script):
-    def sections(self) -> Sequence[Markup]:
-        results = self.session.history.entries("threshold")
-        for result in results:
-            log.info("%s", answers.threshold_in_words(result))
-        return [answers.staircase_section(history_table(self.session.history), results)]
+    def conclude(self) -> Results:
+        for result in self.session.history.entries("threshold"):
+            log.info("%s", threshold_in_words(result))
+        return super().conclude()
 
 
-class Blink(Script):
-    def sections(self) -> Sequence[Markup]:
-        recordings = [open_own(path) for path in recordings_in(self.setup.folder)] if self.setup.eeg else []
-        return [
-            rsvp.rsvp_section(
-                history_table(self.session.history), self.session.history.entries("frames"), recordings
-            )
-        ]
+class Listening(Script):
+    """Records and scores while another program plays the sounds."""
+
+    def perform(self) -> None:
+        session = self.session
+        session.show(message="Looking for the EEG stream")
+        session.get_ready()
+        session.show(state="running", message="")
+        session.tick_until(lambda: session.intake.stream_ended)

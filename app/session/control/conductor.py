@@ -1,0 +1,110 @@
+"""Plays a script's blocks one after another, sits out the pauses, and brings the recording to its end."""
+
+from collections.abc import Callable
+
+from ....stimulus.messages import Halt
+from ..rigs.rig import Lost
+from .playlist import Block, block_entry
+from .session import Session
+
+_UNATTENDED_TRIES = 5
+_LONGEST_FADE = 10.0
+"""Seconds after which a stimulus that has not fallen silent counts as hung."""
+
+
+class Conductor:
+    def __init__(self, session: Session) -> None:
+        self._session, self._sound, self._playlist = session, session.sound, session.playlist
+        self.max_trials = session.setup.max_trials
+        self.before_resuming: Callable[[], str] = lambda: ""
+        """A check after a pause; it returns what is wrong, if anything."""
+        self._n_faults = 0
+
+    def play(
+        self, next_block: Callable[[], Block | None], meanwhile: Callable[[], None] = lambda: None
+    ) -> None:
+        """Play what is pending, and then blocks until there is no next one. Returns when all are scored.
+
+        The next block is asked for as the last trial of the one before begins, so that it joins on.
+        """
+        self._sound.wanted, more = True, True
+        if not self._sound.paused:
+            self._go_on()
+        while more or self._playlist.n_pending or (self._sound.on and not self._sound.paused):
+            if self._sound.paused:
+                self._sit_out_pause()
+            elif more and not self._playlist.n_pending:
+                more = self._queue(next_block())
+            else:
+                self._session.tick()
+                meanwhile()
+        self._await_silence()
+        self._sound.wanted = False
+        self._session.show(state="running")
+        self._await_scores()
+
+    def stop_recording(self) -> None:
+        """Fade out, let the last trial be scored, and close the recording. Nothing interrupts this."""
+        session = self._session
+        session.ending, self._sound.wanted = True, False
+        session.show(state="running", message="Saving")
+        if self._sound.on:
+            session.rig.command(Halt())
+        self._await_silence()
+        self._await_scores()
+        session.meter.stop(session.rig.clock())
+        session.log("end")
+        session.crew.stop_recording()
+        session.tick_until(lambda: session.history.complete or not session.crew.scoring, 30.0)
+        session.crew.stop_scoring()
+
+    def _queue(self, block: Block | None) -> bool:
+        if block and self.max_trials is not None:
+            block = block[: max(self.max_trials - self._playlist.n_planned, 0)]
+        if block:
+            self._playlist.add(block)
+            self._session.log("block", **block_entry(block))
+            self._sound.play(block)
+        return bool(block)
+
+    def _await_silence(self) -> None:
+        if not self._session.tick_until(lambda: not self._sound.on, _LONGEST_FADE):
+            self._session.lose(Lost("stimulus", "the stimulus process does not answer"))
+
+    def _await_scores(self) -> None:
+        session = self._session
+        last = max(self._playlist.onsets, default=0)
+        session.tick_until(lambda: session.intake.last_trial >= last or not session.crew.flowing, 3.0)
+
+    def _go_on(self, check: Callable[[], str] = lambda: "") -> None:
+        """Play the pending trials if all is well, and otherwise stay paused and say why."""
+        session = self._session
+        session.show(state="running", alert="")
+        session.meter.look_again()
+        session.heed_meter()
+        if session.intake.overdue:
+            session.crew.score_with(session.crew.calibration)
+        try:
+            session.get_ready()
+        except OSError as error:
+            self._sound.pause(str(error))
+        if not self._sound.paused and (problem := check()):
+            self._sound.pause(problem)
+        if not self._sound.paused:
+            session.intake.start_afresh()
+            for block in self._playlist.pending:
+                self._sound.play(block)
+
+    def _sit_out_pause(self) -> None:
+        session = self._session
+        session.show(state="paused")
+        self._await_silence()
+        if session.unattended and self._sound.fault:
+            self._n_faults += 1
+            if self._n_faults > _UNATTENDED_TRIES:
+                raise OSError(self._sound.fault)
+            self._sound.release()
+        else:
+            session.ask("resume")
+        session.log("resume")
+        self._go_on(self.before_resuming)

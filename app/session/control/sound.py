@@ -1,0 +1,52 @@
+"""Whether the sound is on, and whether it may be. Nothing here waits."""
+
+from ....stimulus.messages import Halt, Play, Record
+from ..rigs.rig import Rig
+from .desk import Desk
+from .journal import Journal
+from .meter import Meter
+from .playlist import Block
+
+
+class Sound:
+    def __init__(self, rig: Rig, desk: Desk, log: Journal, meter: Meter) -> None:
+        self._rig, self._desk, self._log, self._meter = rig, desk, log, meter
+        self.wanted = False
+        """Whether a script is playing blocks, or would be but for a pause."""
+        self.on = False
+        """From a block's being sent until the player says that it is silent."""
+        self.paused = False
+        """Set by a stop, a pause or a fault, even between blocks. Only the operator's answer clears it."""
+        self.fault = ""
+        """What has paused the session, until it is resumed."""
+
+    def play(self, block: Block) -> None:
+        self.on = True
+        self._rig.command(Play(block))
+
+    def notice(self, record: Record) -> None:
+        self.on |= record.entry["kind"] == "sound on"
+        self._meter.notice(record)
+
+    def pause(self, fault: str = "", at_once: bool = False) -> None:
+        """The sound never comes back by itself while a person is listening."""
+        # Whatever the session believes: the player's word that it is silent may have crossed a `Play`.
+        self._rig.command(Halt(at_once))
+        if fault and fault != self._desk.progress.alert:
+            self._desk.show(alert=fault)
+            self._log("alert", text=fault)
+        if self.wanted:
+            if not self.paused:
+                self._log("stop" if at_once else "pause")
+            self._desk.show(state="paused")
+        if self.wanted or not fault:
+            self.paused, self.fault = True, fault or self.fault
+
+    def release(self) -> None:
+        """End the pause. The script then sends what is left to play."""
+        self.paused, self.fault = False, ""
+
+    def lose(self) -> None:
+        """The player is gone, and with it the record that would have closed the count."""
+        self.on = False
+        self._meter.stop(self._rig.clock())

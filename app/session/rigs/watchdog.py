@@ -1,0 +1,59 @@
+"""Notices a process that is alive but has stopped working, as one that waits for a dead disk has."""
+
+import ctypes
+import threading
+from collections.abc import Callable
+from multiprocessing.process import BaseProcess
+
+from .child import CONTEXT
+
+STALLED_AFTER = 2.0
+HUNG_AFTER = 10.0
+"""Seconds without a beat. A stall may pass and cost nothing; a hung process is killed."""
+_LOOK = 0.1
+
+
+class Pulse:
+    """A count in shared memory, which a process raises with each turn of its loop. It never makes it wait."""
+
+    def __init__(self) -> None:
+        self._count = CONTEXT.RawValue(ctypes.c_uint64)
+
+    @property
+    def count(self) -> int:
+        return self._count.value
+
+    def beat(self) -> None:
+        self._count.value += 1
+
+
+class Watchdog:
+    """Watches from the first beat on, and calls `stalled` with each change.
+
+    It has a thread of its own, because the session may be stuck writing to the very process that hangs.
+    """
+
+    def __init__(self, process: BaseProcess, pulse: Pulse, stalled: Callable[[bool], None]) -> None:
+        self.killed = False
+        self._process, self._pulse, self._stalled = process, pulse, stalled
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._watch, daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        self._closing.set()
+        self._thread.join()
+
+    def _watch(self) -> None:
+        # It counts its own looks and reads no clock, so that a computer which has slept kills nothing.
+        count, n_missed, stalled = 0, 0, False
+        while not self._closing.wait(_LOOK):
+            before, count = count, self._pulse.count
+            n_missed = n_missed + 1 if count and count == before else 0
+            if stalled != (n_missed * _LOOK >= STALLED_AFTER):
+                stalled = not stalled
+                self._stalled(stalled)
+            if n_missed * _LOOK >= HUNG_AFTER:
+                self.killed = True
+                self._process.kill()
+                return
