@@ -14,6 +14,7 @@ from .matching import STAMP_IS_ONSET, Marker, Matcher, TrialRecord
 from .quality import check_unit
 from .timeline import OFFSET_PATIENCE, Place, Run, Timeline
 from .triggers import Codes, TriggerDecoder, split_marker
+from .unnamed import SuspectedTrigger, without_site
 from .xdf import ClockOffset, Damage, Opened, Packet, Samples
 
 OTHER_CLOCK = "marker stamped on another clock"
@@ -44,6 +45,8 @@ class Assembler:
         self._matcher = Matcher(header.sfreq, codes)
         self._listed = None if events is None else deque(events)
         self._decoders = {column: TriggerDecoder() for column in header.layout.triggers}
+        suspects = [] if self._decoders else without_site(header.labels, eeg)
+        self._suspects = {column: SuspectedTrigger(header.sfreq) for column in suspects}
         self._held: deque[np.ndarray] = deque()
         self._anchors = {"counter": header.layout.counter, "marker index": header.layout.marker_index}
         self._recent: deque[tuple[int, np.ndarray]] = deque()
@@ -53,6 +56,8 @@ class Assembler:
     def foresee(self, packets: Iterable[Packet]) -> None:
         """Take all of a finished file but its EEG in advance, since other writers keep to no order."""
         self._foreseen = True
+        # Its unnamed channels have been judged by all of their values.
+        self._suspects = {}
         for packet in packets:
             self._store(packet)
         for stream in self._streams.values():
@@ -131,8 +136,9 @@ class Assembler:
         values = parts[0] if len(parts) == 1 else np.concatenate(parts)
         if run.after_gap:
             self._interrupt_triggers()
-        for column, decoder in self._decoders.items():
+        for column, decoder in (self._decoders | self._suspects).items():
             self._add_triggers(column, decoder.push(values[:, column], run.start))
+        self._suspects = {column: each for column, each in self._suspects.items() if not each.refuted}
         if self._layout.counter is not None or self._layout.marker_index is not None:
             self._recent.append((run.start, values))
             while self._recent[0][0] + len(self._recent[0][1]) < run.start - 15 * self._sfreq:
@@ -144,7 +150,7 @@ class Assembler:
         return Chunk(data, run.start, run.time, run.after_gap, period)
 
     def _interrupt_triggers(self) -> None:
-        for column, decoder in self._decoders.items():
+        for column, decoder in (self._decoders | self._suspects).items():
             self._add_triggers(column, decoder.interrupt())
 
     def _add_triggers(self, column: int, found: list[tuple[int, int]]) -> None:

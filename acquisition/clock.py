@@ -20,6 +20,7 @@ _KNOTS_TO_SETTLE = 6
 _KNOTS_TO_CATCH_UP = 192
 _KNOTS_FOR_LEVEL = 21
 _KNOTS_FOR_RATE = 120
+_LINES_TO_KNOW_JITTER = 8
 _SMALL_STEP = 0.1
 """Seconds. A smaller step may be the sender's timing, not a loss."""
 _BACKLOG = 0.3
@@ -67,8 +68,10 @@ class Clock:
         self._last_error = 0.0
         self._knots: deque[tuple[float, float]] = deque(maxlen=_KNOTS_FOR_RATE)
         self._scatters: deque[float] = deque(maxlen=9)
-        self._falls: deque[float] = deque(maxlen=30)
-        """For each of the last lines, how far its stamps fell back from one to the next."""
+        self._jumps: deque[float] = deque(maxlen=30)
+        """For each of the last lines, how far its stamps jumped from one to the next without a loss."""
+        self._error_before = 0.0
+        """How far the last stamp before the line lies above it."""
         self._wander = 0.0
         """The largest step that was the sender's timing."""
         self._tolerance = 0.0
@@ -191,6 +194,11 @@ class Clock:
         if counted > 1 and abs(step - (counted - 1) * self._line.period) <= self._tolerance:
             step = float(counted - 1) * self._line.period
         gap = not starting and (broken or self._is_gap(errors, step, counted == 1))
+        if gap and not broken and (early := int(np.argmax(errors / step > 0.5))):
+            # These samples were only late, and the loss comes after them.
+            self._cleared = self._next + early
+            return True
+        self._error_before = errors[0] - step
         self._knots = deque(((index, stamp + step) for index, stamp in self._knots), _KNOTS_FOR_RATE)
         self._use(Line(self._next, self._line.at(self._next) + step, self._line.period, bool(gap)))
         self._cleared, self._interrupted = self._next + 1, False
@@ -208,8 +216,8 @@ class Clock:
         """Whether a lasting step is a loss or a reset. If not, the line gets more room from now on."""
         sudden = np.nanmax(np.abs(np.diff(errors, prepend=self._last_error)), initial=0) > abs(step) / 2
         # With long chunks, a line holds too few of them for its scatter to show the jitter.
-        falls = np.array([*self._falls, min(_fall(errors), abs(step))])
-        jitter = math.sqrt(np.mean(falls**2)) * (5 + 40 / len(falls))
+        jumps = np.array([*self._jumps, min(self._held_jitter(errors), abs(step))])
+        jitter = math.sqrt(np.mean(jumps**2)) * (5 + 40 / len(jumps))
         if sudden and abs(step) > (_RESET if counted_on else min(max(jitter, _SMALL_STEP), 2 * _SMALL_STEP)):
             return True
         # A small loss must stand clear of the jitter, and be a whole number of samples.
@@ -221,17 +229,27 @@ class Clock:
         clear = step > max(self._tolerance, 6 * scatter, jitter)
         if sudden and whole and steady and clear and not counted_on:
             return True
-        self._falls.append(abs(step))
+        self._jumps.append(abs(step))
         self._wander = min(max(self._wander, abs(step)), _SMALL_STEP / 2)
         self._set_tolerance()
         return False
+
+    def _held_jitter(self, errors: np.ndarray) -> float:
+        """The typical jump among held stamps that is no loss. A loss never goes down, and while little else
+        is known, a small jump up by a fraction of a sample is taken for jitter too."""
+        jumps = np.diff(errors)
+        harmless = jumps < 0
+        if len(self._jumps) < _LINES_TO_KNOW_JITTER:
+            periods = jumps / self._line.period
+            harmless |= (jumps < _SMALL_STEP) & (np.abs(periods - np.rint(periods)) > 0.05)
+        return _typical(jumps[harmless])
 
     def _refit(self) -> None:
         line, middle = self._line, (self._knot - 1) / 2
         errors = np.where(np.abs(self._errors) < _WILDEST_STAMP, self._errors, 0.0)
         scatter = np.sort(np.abs(errors))[len(errors) * 9 // 10]
         self._scatters.append(min(float(scatter), self._tolerance))
-        self._falls.append(min(_fall(errors), self._tolerance))
+        self._jumps.append(min(_typical(np.diff(errors, prepend=self._error_before)), self._tolerance))
         for number, error in enumerate(self._knots_of(errors).tolist()):
             if abs(error) <= self._tolerance:
                 index = line.start + number * self._knot + middle
@@ -245,6 +263,7 @@ class Clock:
         if knots:
             stamp = median(t + (self._next - index) * period for index, t in knots[-_KNOTS_FOR_LEVEL:])
         self._set_tolerance()
+        self._error_before = errors[-1] + line.at(self._next) - stamp
         self._use(Line(self._next, stamp, period))
 
     def _use(self, line: Line) -> None:
@@ -270,10 +289,9 @@ def _breaks(steps: np.ndarray) -> np.ndarray:
     return (steps > 1) | (steps < 0)
 
 
-def _fall(errors: np.ndarray) -> float:
-    """The typical size of the downward jumps in `errors`. Jitter makes them, and a loss never does."""
-    falls = np.maximum(errors[:-1] - errors[1:], 0)
-    return float(falls @ falls / (falls.sum() + 1e-9))
+def _typical(jumps: np.ndarray) -> float:
+    """The size of jumps, each weighted by its size, so that the zeros within a chunk do not count."""
+    return float(jumps @ jumps / (np.abs(jumps).sum() + 1e-9))
 
 
 def _scatter_within(errors: np.ndarray, n_parts: int) -> float:

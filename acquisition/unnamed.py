@@ -5,13 +5,23 @@ from collections.abc import Sequence
 import numpy as np
 
 from .channels import is_site
+from .triggers import TriggerDecoder
 
 _BLOCK = 512
 _FEWEST_EDGES = 4
+_MOST_MOVING = 0.25
+"""The share of its samples at which a trigger channel may change."""
+_LOOK_AHEAD = 0.1
+"""Seconds by which a suspected trigger's codes are delayed."""
+
+
+def without_site(labels: Sequence[str], eeg: Sequence[int]) -> list[int]:
+    """The columns that pass for EEG but have no electrode's name."""
+    return [column for column in eeg if not is_site(labels[column])]
 
 
 class Sorter:
-    """Watches a whole recording's channels that pass for EEG but have no electrode's name.
+    """Watches a whole recording's channels `without_site`.
 
     In every block of samples, a trigger channel mostly rests, and a counter nearly always rises. EEG does
     neither, so it is out of question after one block. A channel that never moves stays EEG, since it may be
@@ -19,7 +29,7 @@ class Sorter:
     """
 
     def __init__(self, labels: Sequence[str], eeg: Sequence[int]) -> None:
-        self.columns = np.array([column for column in eeg if not is_site(labels[column])], dtype=int)
+        self.columns = np.array(without_site(labels, eeg), dtype=int)
         """Those that are still in question."""
         self._labels, self._n_eeg = labels, len(eeg)
         self._rests, self._rises = np.ones((2, len(labels)), dtype=bool)
@@ -38,7 +48,7 @@ class Sorter:
         for block in np.array_split(values, len(values) // _BLOCK):
             rising, falling = block[1:] > block[:-1], block[1:] < block[:-1]
             moving = rising | falling
-            self._rests[columns] &= (moving.mean(axis=0) < 0.25) & (block.min(axis=0) > -1.5)
+            self._rests[columns] &= (moving.mean(axis=0) < _MOST_MOVING) & (block.min(axis=0) > -1.5)
             self._rises[columns] &= rising.mean(axis=0) > 0.9
             self._edges[columns] += moving.sum(axis=0)
         self.columns = columns[(self._rests | self._rises)[columns]]
@@ -54,3 +64,39 @@ class Sorter:
             for column, kind in kinds.items()
         ]
         return tuple(kinds.get(column, declared) for column, declared in enumerate(types)), notices
+
+
+class SuspectedTrigger(TriggerDecoder):
+    """Reads a live channel `without_site` for as long as it behaves as nothing but a trigger channel does.
+
+    It must start at rest, hold whole numbers, and seldom change. Each block is judged before it is read, so
+    EEG yields no code.
+    """
+
+    def __init__(self, sfreq: float) -> None:
+        super().__init__()
+        self.refuted = False
+        self._size = max(16, round(_LOOK_AHEAD * sfreq))
+        self._held, self._first = np.empty(0), 0
+        self._has_rested = False
+
+    def push(self, values: np.ndarray, start: int) -> list[tuple[int, int]]:
+        self._held, self._first = np.concatenate([self._held, values]), start - len(self._held)
+        found = []
+        while len(self._held) >= self._size and not self.refuted:
+            found += self._read_block()
+        return found
+
+    def interrupt(self) -> list[tuple[int, int]]:
+        found = self._read_block() if len(self._held) and not self.refuted else []
+        return [] if self.refuted else found + super().interrupt()
+
+    def _read_block(self) -> list[tuple[int, int]]:
+        block, start = self._held[: self._size], self._first
+        self._held, self._first = self._held[self._size :], start + len(block)
+        levels = np.nan_to_num(block, posinf=0, neginf=0)
+        self._has_rested = self._has_rested or np.median(levels) <= 0
+        whole = (levels == np.rint(levels)).all() and levels.min() >= -1
+        calm = np.count_nonzero(levels[1:] != levels[:-1]) <= _MOST_MOVING * self._size
+        self.refuted = not (self._has_rested and whole and calm)
+        return [] if self.refuted else super().push(block, start)

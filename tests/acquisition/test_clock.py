@@ -80,16 +80,24 @@ def test_stamps_given_on_arrival_show_no_gap(seed, chunk):
 
 
 @pytest.mark.parametrize("jitter", [0.001, 0.005, 0.02])
-@pytest.mark.parametrize("size", [50, 250])
+@pytest.mark.parametrize("size", [50, 250, 500])
 def test_long_jittered_chunks_show_no_gap_and_no_false_rate(jitter, size):
     """The first 1.5 s hold so few chunks that their jitter may pass for a rate, or for no jitter at all."""
     true = START + np.arange(10_000) / 500
     for seed in range(40):
         noise = np.random.default_rng(seed).normal(0, jitter, len(true) // size)
         times, gaps = timed(true + np.repeat(noise, size), 500)
-        assert [gap for gap in gaps if gap > 1000] == []
+        assert [gap for gap in gaps if gap > 750] == []
         assert np.abs(times - true).max() < 10 * jitter
-        assert np.median(np.abs(times - true)) < 1.5 * jitter
+        assert np.median(np.abs(times - true)) < (1.5 if size < 500 else 2) * jitter
+
+
+def test_a_late_chunk_before_a_loss_keeps_its_place():
+    true = START + np.arange(10_000) / 500
+    stamps = np.delete(true + 0.02 * (np.arange(10_000) // 25 == 199), range(5000, 5250))
+    times, gaps = timed(stamps, 500)
+    assert gaps == [5000]
+    np.testing.assert_allclose(times, np.delete(true, range(5000, 5250)), rtol=0, atol=1e-6)
 
 
 def test_steady_samples_are_not_held_back():

@@ -9,7 +9,7 @@ import mne
 import numpy as np
 import pybv
 import pytest
-from xdf_rig import START, Feed, Stream, eeg, markers, pulses, write_codes, write_foreign
+from xdf_rig import START, Feed, Stream, eeg, markers, pulses, record, write_codes, write_foreign
 
 from limen.acquisition.channels import match_channels, scalp_positions, standard_name
 from limen.acquisition.feed import NO_EEG, Montage
@@ -160,6 +160,23 @@ def test_a_trigger_and_a_counter_that_only_their_values_give_away(tmp_path, raw,
     feed = Feed(recording.items())
     assert feed.samples == ONSETS
     np.testing.assert_allclose(feed.data, raw.get_data().T * 1e6, atol=0.02)
+
+
+@pytest.mark.parametrize("only_changes", [False, True])
+def test_an_unnamed_trigger_channel_is_read_live_and_other_unnamed_channels_are_not(tmp_path, only_changes):
+    rng = np.random.default_rng(0)
+    trigger = pulses(3200, dict.fromkeys(ONSETS, 12))
+    if only_changes:
+        trigger[np.diff(trigger, prepend=0) == 0] = -1
+    waking = np.where(np.arange(3200) < 1600, 0, rng.integers(10, 15, 3200))
+    railed = 255 - pulses(3200, {700: 243})
+    columns = [rng.integers(-30, 30, 3200), waking, railed, np.zeros(3200), np.arange(3200) % 256, trigger]
+    header = StreamHeader("a", "EEG", ("",) * 6, 160.0, "int32")
+    stream = Stream(header, np.column_stack(columns), START + np.arange(3200) / 160)
+    codes = write_codes(tmp_path / "codes.tsv", "12")
+    for step in (0.02, 0.7):
+        feed = record(tmp_path / f"{step}.xdf", [stream], step=step, codes=codes)
+        assert (feed.samples, feed.markers) == (ONSETS, [])
 
 
 def test_unnamed_eeg_that_is_flat_or_flat_for_a_while_stays_eeg(tmp_path, raw):
