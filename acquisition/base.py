@@ -5,14 +5,14 @@ from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .feed import MARKER, Chunk, Event, Item, Montage, Note
+from .feed import MARKER, NO_EEG, Chunk, Event, Item, Montage, Note
 
 if TYPE_CHECKING:
     import mne
@@ -37,6 +37,10 @@ class Recording(ABC):
 
     @abstractmethod
     def _items(self) -> Iterator[Item]: ...
+
+    def __repr__(self) -> str:
+        size = f"{len(self.montage.names)} channels at {self.montage.sfreq:g} Hz, {self.duration:.1f} s"
+        return f"<Recording {self.path or 'in memory'}: {size}>"
 
     def items(self, chunk: int | None = None) -> Iterator[Item]:
         """Everything from the start, in memory that does not grow. `chunk` caps the samples in a `Chunk`."""
@@ -94,8 +98,13 @@ class Grid:
         sample = round((time - self._missing[stretch]) * self._sfreq, 3)
         return sample if 0 <= sample <= self._bounds[stretch + 1] - 1 else math.nan
 
+    def place(self, event: Event) -> Event:
+        """A trial of an events table, with the sample that its onset means."""
+        sample = self.sample_at(event.onset)
+        return replace(event, sample=sample, fault=event.fault or (NO_EEG if math.isnan(sample) else None))
 
-@dataclass
+
+@dataclass(repr=False)
 class SampledRecording(Recording):
     """A recording on a regular grid of samples, whose trials are known beforehand."""
 

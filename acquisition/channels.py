@@ -1,7 +1,7 @@
 """Channels: their standard names, kinds, units and places on the scalp."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -53,6 +53,10 @@ class Layout:
 def standard_name(label: str) -> str:
     """The 10–05 spelling of a label such as `EEG FP1-Ref` or `Fc5.`; other labels are kept."""
     return _site(label) or label.strip()
+
+
+def _key(label: str) -> str:
+    return standard_name(label).casefold()
 
 
 def is_site(label: str) -> bool:
@@ -149,8 +153,17 @@ def match_channels(wanted: Montage, present: Montage) -> np.ndarray:
                 f"{len(wanted.names)} unnamed channels are needed and the recording has "
                 f"{len(present.names)}, so there is no telling which is which. Record the same channels."
             )
-    columns = {standard_name(name).casefold(): column for column, name in enumerate(present.names)}
-    return np.array([columns.get(standard_name(name).casefold(), -1) for name in wanted.names], dtype=int)
+    columns = {_key(name): column for column, name in enumerate(present.names)}
+    return np.array([columns.get(_key(name), -1) for name in wanted.names], dtype=int)
+
+
+def find_channels(names: Iterable[str], montages: Iterable[Montage]) -> list[str]:
+    """The montages' own spelling of channels that a user has named. An unknown one is refused."""
+    present = dict.fromkeys(name for montage in montages for name in montage.names)
+    known, names = {_key(name): name for name in present}, list(names)
+    if unknown := [name for name in names if _key(name) not in known]:
+        raise ValueError(f"There is no channel {', '.join(unknown)}. There are: {', '.join(present)}.")
+    return [name if name in present else known[_key(name)] for name in names]
 
 
 def scalp_positions(names: Sequence[str]) -> np.ndarray:

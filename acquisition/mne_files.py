@@ -6,7 +6,6 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import redirect_stdout
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +17,7 @@ from .base import SIMULATED, Grid, SampledRecording
 from .channels import Layout, lay_out
 from .feed import MARKER, NO_EEG, Event, Note
 from .quality import check_unit
+from .tables import Table
 from .trial_tables import read_events
 from .triggers import Codes, TriggerDecoder, marker_key
 from .unnamed import Sorter
@@ -40,7 +40,7 @@ _NOT_RECORDINGS = {
 _HEADERS = {".eeg": ".vhdr", ".dat": ".vhdr", ".vmrk": ".vhdr", ".fdt": ".set"}
 
 
-def open_mne(path: Path, events: Path | None, codes: Codes | None) -> SampledRecording:
+def open_mne(path: Path, events: Table | None, codes: Codes | None) -> SampledRecording:
     raw, notices = _read_raw(path)
     is_edf = path.suffix.lower() in edf.SUFFIXES
     if skipped := edf.at_other_rates(raw) if is_edf else []:
@@ -77,8 +77,8 @@ def open_mne(path: Path, events: Path | None, codes: Codes | None) -> SampledRec
             trials[time, marker_key(label)] = trial
         else:
             notes.append(Note(time, MARKER, {"label": label} | ({} if lost else {"sample": sample})))
-    listed = read_events(events, grid.duration, sfreq, path.name) if events else []
-    found = [*trials.values(), *(_on_grid(event, grid) for event in listed)]
+    listed = read_events(events, grid.duration, sfreq, path.name) if events is not None else []
+    found = [*trials.values(), *map(grid.place, listed)]
     recording = SampledRecording(layout.montage, n_samples, read, found, notes, breaks, pauses)
     recording.path, recording.notices = path, tuple(notices)
     recording.other_channels = (*layout.others, *skipped)
@@ -201,8 +201,3 @@ def _code_factor(raw: mne.io.BaseRaw, column: int, path: Path) -> float:
 def _blocks(raw: mne.io.BaseRaw, column: int, path: Path) -> Iterator[tuple[int, np.ndarray]]:
     for start in range(0, raw.n_times, _BLOCK):
         yield start, _samples(raw, (column,), start, min(start + _BLOCK, raw.n_times), path)[0]
-
-
-def _on_grid(event: Event, grid: Grid) -> Event:
-    sample = grid.sample_at(event.onset)
-    return replace(event, sample=sample, fault=event.fault or (NO_EEG if math.isnan(sample) else None))

@@ -1,18 +1,24 @@
 """Opening recordings: finished files, files that are still being written, and arrays."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .base import Recording, SampledRecording
+from .base import Grid, Recording, SampledRecording
 from .feed import Event, Montage
 from .follower import Follower
 from .triggers import Codes
 from .xdf_files import XdfRecording
 
-__all__ = ["Follower", "Recording", "follow", "from_arrays", "open_recording"]
+if TYPE_CHECKING:
+    from .tables import Table
+
+__all__ = ["Follower", "Recording", "Recordings", "as_recordings", "follow", "from_arrays", "open_recording"]
+
+Recordings = Recording | Path | str | Iterable[Recording | Path | str]
 
 log = logging.getLogger(__name__)
 
@@ -20,17 +26,17 @@ log = logging.getLogger(__name__)
 def open_recording(
     path: Path | str,
     *,
-    events: Path | str | None = None,
-    codes: Path | str | None = None,
+    events: "Table | None" = None,
+    codes: "Table | None" = None,
     stream: str | None = None,
 ) -> Recording:
     """Open an XDF file, or anything that MNE reads. What had to be assumed or repaired is logged.
 
     The trials are those of the table `events`, or the markers that the table `codes` explains, or else those
-    of the recording's own log. `stream` chooses among the EEG streams of an XDF file: by name, by source id,
-    or by number, as in `#2`.
+    of the recording's own log. A table is a file or a DataFrame. `stream` chooses among the EEG streams of an
+    XDF file: by name, by source id, or by number, as in `#2`.
     """
-    path, table = Path(path), None if events is None else Path(events)
+    path = Path(path)
     if events is not None and codes is not None:
         raise ValueError("Give the trials by an events table or by a codes table, not by both.")
     if not path.exists():
@@ -40,14 +46,20 @@ def open_recording(
     if path.is_file() and not path.stat().st_size:
         raise ValueError(f"{path} is empty. Was the recording started, and the file copied in full?")
     if path.suffix.lower() == ".xdf":
-        recording = XdfRecording(path, table, _read_codes(codes), stream)
+        recording = XdfRecording(path, events, _read_codes(codes), stream)
     else:
         from .mne_files import open_mne
 
-        recording = open_mne(path, table, _read_codes(codes))
+        recording = open_mne(path, events, _read_codes(codes))
     for notice in recording.notices:
         log.warning("%s: %s", path.name, notice)
     return recording
+
+
+def as_recordings(given: Recordings) -> list[Recording]:
+    """One recording or several as a list, with those that are given by their path opened."""
+    several = [given] if isinstance(given, Recording | Path | str) else given
+    return [each if isinstance(each, Recording) else open_recording(each) for each in several]
 
 
 def follow(path: Path | str, *, codes: Path | str | None = None) -> Follower:
@@ -55,16 +67,21 @@ def follow(path: Path | str, *, codes: Path | str | None = None) -> Follower:
     return Follower(Path(path), _read_codes(codes))
 
 
-def from_arrays(data: np.ndarray, montage: Montage, events: Sequence[Event]) -> Recording:
-    """A recording of `data`: µV, (n_samples, n_channels), without gaps."""
+def from_arrays(data: np.ndarray, montage: Montage, events: "Sequence[Event] | Table") -> Recording:
+    """A recording of `data`: µV, (n_samples, n_channels), without gaps. `events` may be an events table."""
     if data.ndim != 2 or data.shape[1] != len(montage.names):
         raise ValueError(f"The data must have the shape (n_samples, {len(montage.names)}), not {data.shape}.")
+    if isinstance(events, str) or not isinstance(events, Sequence):
+        from .trial_tables import read_events
+
+        grid = Grid(montage.sfreq, len(data), {})
+        events = [grid.place(event) for event in read_events(events, grid.duration, montage.sfreq)]
     return SampledRecording(montage, len(data), lambda start, stop: data[start:stop].astype(float), events)
 
 
-def _read_codes(path: Path | str | None) -> Codes | None:
-    if path is None:
+def _read_codes(table: "Table | None") -> Codes | None:
+    if table is None:
         return None
     from .trial_tables import read_codes
 
-    return read_codes(path)
+    return read_codes(table)

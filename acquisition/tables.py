@@ -11,20 +11,29 @@ import pandas as pd
 
 MAX_TABLE_BYTES = 200_000_000
 
+Table = Path | str | pd.DataFrame
+
 _MISSING = ("", "n/a", "na", "nan", "#n/a")
 _NUMBER = r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?"
 _FORMULA = r"[=+\-@\t\r]"
 
 
-def read_table(path: Path | str, text: Collection[str] = ()) -> pd.DataFrame:
+def name_of(table: Table) -> str:
+    """What messages call a table."""
+    return "The DataFrame" if isinstance(table, pd.DataFrame) else str(table)
+
+
+def read_table(table: Table, text: Collection[str] = ()) -> pd.DataFrame:
     """Read a table whose first line names its columns, separated by tabs, semicolons or commas.
 
     Column names come in lower case, with underscores for spaces. The index is each row's line in the file,
     for messages. Empty rows are dropped, and empty or `n/a` cells are NaN. A column becomes numeric if all
-    its cells are numbers, with decimal points or decimal commas, unless it is named in `text`.
+    its cells are numbers, with decimal points or decimal commas, unless it is named in `text`. A DataFrame
+    is read as the file that it would make.
     """
-    path = Path(path)
-    rows = _rows(path)
+    path = name_of(table)
+    content = table.to_csv(sep="\t", index=False) if isinstance(table, pd.DataFrame) else _text(Path(table))
+    rows = _rows(content, path)
     if not rows:
         raise ValueError(f"{path} is empty. Its first line must name the columns.")
     names = ["_".join(name.lower().split()) for name in rows.pop(min(rows))]
@@ -46,13 +55,18 @@ def read_table(path: Path | str, text: Collection[str] = ()) -> pd.DataFrame:
     return pd.DataFrame(columns, index=cells.index)
 
 
-def _rows(path: Path) -> dict[int, list[str]]:
+def _text(path: Path) -> str:
+    if not path.exists():
+        raise FileNotFoundError(f"There is no table {path}.")
     if path.stat().st_size > MAX_TABLE_BYTES:
         raise ValueError(f"{path} is larger than {MAX_TABLE_BYTES // 10**6} MB, the limit for a table.")
     try:
-        content = path.read_text(encoding="utf-8-sig")
+        return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise ValueError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".') from None
+
+
+def _rows(content: str, path: str) -> dict[int, list[str]]:
     header = content.lstrip().partition("\n")[0]
     # Excel's way to name the separator, in a line of its own.
     content = re.sub(r"\Asep=[\t;,]$", "", content, flags=re.M)
@@ -66,7 +80,7 @@ def _rows(path: Path) -> dict[int, list[str]]:
     return {line: cells for line, cells in rows.items() if any(cells)}
 
 
-def _typed(cells: pd.Series, keep_text: bool, path: Path) -> pd.Series:
+def _typed(cells: pd.Series, keep_text: bool, path: str) -> pd.Series:
     missing = cells.str.lower().isin(_MISSING)
     digits = cells[~missing].str.replace("−", "-")
     if keep_text or not digits.str.fullmatch(_NUMBER).all():

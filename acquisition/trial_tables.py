@@ -2,14 +2,13 @@
 
 import logging
 import math
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .feed import Event
-from .tables import numbers, read_table, require_columns
+from .tables import Table, name_of, numbers, read_table, require_columns
 from .triggers import Codes, marker_key
 
 log = logging.getLogger(__name__)
@@ -19,13 +18,13 @@ _LONGEST_USUAL_INTERVAL = 20.0
 
 
 def read_events(
-    path: Path | str, duration: float, sfreq: float, name: str = "", first_stamp: float = 0.0
+    table: Table, duration: float, sfreq: float, name: str = "", first_stamp: float = 0.0
 ) -> list[Event]:
     """The trials of an events table, by onset, for a recording of `duration` s. Their `sample` is NaN.
 
     Where a column `recording` holds the file's `name`, as after a resumed session, only those rows count.
     """
-    frame = read_table(path, text=["trial_type"])
+    frame, path = read_table(table, text=["trial_type"]), name_of(table)
     require_columns(frame, ["onset", "trial_type", "snr_db"], path)
     if "recording" in frame and (frame["recording"] == name).any():
         frame = frame.loc[frame["recording"] == name]
@@ -41,9 +40,9 @@ def read_events(
     return sorted(events, key=lambda event: event.onset)
 
 
-def read_codes(path: Path | str) -> Codes:
+def read_codes(table: Table) -> Codes:
     """What each marker means, by `marker_key`."""
-    frame = read_table(path, text=["marker", "trial_type"])
+    frame, path = read_table(table, text=["marker", "trial_type"]), name_of(table)
     require_columns(frame, ["marker", "trial_type", "snr_db"], path)
     codes: Codes = {}
     trials = _trials(frame.drop(columns="marker"), path)
@@ -56,7 +55,7 @@ def read_codes(path: Path | str) -> Codes:
     return codes
 
 
-def _trials(frame: pd.DataFrame, path: Path | str) -> list[dict[str, Any]]:
+def _trials(frame: pd.DataFrame, path: str) -> list[dict[str, Any]]:
     """Each row in the form of a trial record."""
     if frame.empty:
         raise ValueError(f"{path} lists no trials.")
@@ -87,9 +86,7 @@ def _trials(frame: pd.DataFrame, path: Path | str) -> list[dict[str, Any]]:
     return trials
 
 
-def _check_seconds(
-    onsets: np.ndarray, duration: float, sfreq: float, first_stamp: float, path: Path | str
-) -> None:
+def _check_seconds(onsets: np.ndarray, duration: float, sfreq: float, first_stamp: float, path: str) -> None:
     outside = np.count_nonzero((onsets < 0) | (onsets > duration))
     if not outside:
         return

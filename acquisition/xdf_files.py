@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -19,6 +19,9 @@ from .triggers import Codes, marker_key, split_marker
 from .unnamed import Sorter
 from .xdf import ClockOffset, Closed, Damage, Opened, Packet, Samples
 from .xdf_reader import XdfReader
+
+if TYPE_CHECKING:
+    from .tables import Table
 
 MAX_MARKERS = 2_000_000
 
@@ -70,7 +73,7 @@ class _Stream:
 class XdfRecording(Recording):
     """An XDF file. Limen's own is read in the order in which it was written, as the live session read it."""
 
-    def __init__(self, path: Path, events: Path | None, codes: Codes | None, stream: str | None) -> None:
+    def __init__(self, path: Path, events: "Table | None", codes: Codes | None, stream: str | None) -> None:
         self.path = self._path = path
         self._codes = codes
         self._streams: dict[int, _Stream] = {}

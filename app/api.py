@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ..acquisition.export import export
+    from ..acquisition.feed import Montage
     from ..acquisition.recording import from_arrays, open_recording
     from ..acquisition.serve import serve
     from ..acquisition.summary import summarise
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "Calibration": "limen.calibration.file",
+    "Montage": "limen.acquisition.feed",
     "Patient": "limen.app.simulation.patient",
     "assess_recordings": "limen.app.session.results.assess",
     "blink_model": "limen.app.blink.model",
@@ -43,6 +45,7 @@ _HOMES = {
     "summarise": "limen.acquisition.summary",
     "unblind": "limen.app.session.neurofeedback.unblinding",
 }
+__all__ = list(_HOMES)  # pyright: ignore[reportUnsupportedDunderAll]
 
 
 def __getattr__(name: str) -> Any:
@@ -52,4 +55,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return list(_HOMES)
+    return __all__

@@ -5,14 +5,15 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from ..acquisition.recording import Recording
+from ..acquisition.channels import find_channels
+from ..acquisition.recording import Recordings, as_recordings
 from .file import Calibration
 from .training import train
 from .trials import collect
 
 
 def calibrate(
-    recordings: Iterable[Recording],
+    recordings: Recordings,
     output: str | os.PathLike[str],
     *,
     patient: str | None = None,
@@ -23,17 +24,15 @@ def calibrate(
 
     Raises `AtChance`, and writes nothing, if the decoder cannot tell sounds from noise alone.
     """
-    recordings, output, exclude = list(recordings), Path(output), list(exclude)
+    recordings, output = as_recordings(recordings), Path(output)
     if output.is_dir():
         raise IsADirectoryError(f"{output} is a folder. Name a file, such as {output / 'calibration.npz'}.")
     if output.exists() and not overwrite:
         raise FileExistsError(f"{output} is already there. Choose another name, or pass --overwrite.")
     if output.exists() and any(r.path and output.samefile(r.path) for r in recordings):
         raise FileExistsError(f"{output} is one of the recordings. Choose another name for the calibration.")
-    known = {name.casefold(): name for recording in recordings for name in recording.montage.names}
-    if unknown := [name for name in exclude if name.casefold() not in known]:
-        raise ValueError(f"There is no channel {', '.join(unknown)}. There are: {', '.join(known.values())}.")
-    calibration = train(collect(recordings, [known[name.casefold()] for name in exclude]), patient)
+    exclude = find_channels(exclude, (recording.montage for recording in recordings))
+    calibration = train(collect(recordings, exclude), patient)
     output.parent.mkdir(parents=True, exist_ok=True)
     calibration.save(output)
     return calibration

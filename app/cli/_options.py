@@ -41,6 +41,12 @@ def open_recordings(args: argparse.Namespace) -> "list[Recording]":
     ]
 
 
+def add_exclude(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--exclude", type=names, default=(), metavar="NAMES", help="channels to leave out, such as T7,T8"
+    )
+
+
 def add_output_folder(parser: argparse.ArgumentParser, required: bool = False) -> None:
     parser.add_argument("-o", "--output", type=Path, metavar="DIR", required=required, help="folder to write")
     parser.add_argument("--overwrite", action="store_true", help="replace results that are already there")
@@ -73,7 +79,12 @@ def add_calibration(parser: argparse.ArgumentParser) -> None:
 
 def keywords(args: argparse.Namespace) -> dict[str, Any]:
     """A subcommand's own arguments, for a function whose parameters have the same names."""
-    return {name: value for name, value in vars(args).items() if name not in ("run", "debug", "version")}
+    general = ("run", "refuse", "debug", "version")
+    return {name: value for name, value in vars(args).items() if name not in general}
+
+
+def names(text: str) -> tuple[str, ...]:
+    return tuple(name.strip() for name in text.split(",") if name.strip())
 
 
 def speed(text: str) -> float:

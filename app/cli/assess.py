@@ -9,7 +9,7 @@ import argparse
 import logging
 from pathlib import Path
 
-from ._options import add_output_folder, add_recording_options, open_recordings, whole_number
+from ._options import add_exclude, add_output_folder, add_recording_options, open_recordings, whole_number
 
 log = logging.getLogger(__name__)
 
@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("recordings", type=Path, nargs="+", metavar="REC", help="XDF, or what MNE reads")
     add_recording_options(parser, several=True)
-    parser.add_argument("--exclude", metavar="NAMES", default="", help="channels to leave out, such as T7,T8")
+    add_exclude(parser)
     parser.add_argument(
         "--looks",
         type=whole_number(1),
@@ -32,8 +32,7 @@ def run(args: argparse.Namespace) -> None:
     from ..reports.wording import RESEARCH_NOTICE
     from ..session.results.assess import assess_recordings
 
-    exclude = [name.strip() for name in args.exclude.split(",") if name.strip()]
-    finding = assess_recordings(open_recordings(args), args.output, exclude, args.looks, args.overwrite)
+    finding = assess_recordings(open_recordings(args), args.output, args.exclude, args.looks, args.overwrite)
     log.info("%s.\n%s\n%s", finding.headline, finding.explanation, RESEARCH_NOTICE)
     log.info("Wrote %s", args.output / "report.html")
     print(finding.outcome)

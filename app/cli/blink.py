@@ -5,7 +5,7 @@ import json
 import logging
 from pathlib import Path
 
-from ._options import add_output_folder
+from ._options import add_output_folder, names
 
 log = logging.getLogger(__name__)
 
@@ -111,7 +111,7 @@ def _model(args: argparse.Namespace) -> None:
 
 
 def _names(text: str) -> tuple[str, ...]:
-    return tuple(name.strip() for name in text.lower().split(",") if name.strip())
+    return names(text.lower())
 
 
 def _cut(text: str) -> float | str:

@@ -8,7 +8,7 @@ import argparse
 import logging
 from pathlib import Path
 
-from ._options import add_recording_options, open_recordings
+from ._options import add_exclude, add_recording_options, open_recordings
 
 log = logging.getLogger(__name__)
 
@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("recordings", type=Path, nargs="+", metavar="REC", help="XDF, or what MNE reads")
     add_recording_options(parser, several=True)
     parser.add_argument("--patient", metavar="CODE", help="the study code to which the calibration belongs")
-    parser.add_argument("--exclude", metavar="NAMES", default="", help="channels to leave out, such as T7,T8")
+    add_exclude(parser)
     parser.add_argument("-o", "--output", type=Path, metavar="FILE", required=True, help="file to write")
     parser.add_argument("--overwrite", action="store_true", help="replace a file that is already there")
 
@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> None:
         open_recordings(args),
         args.output,
         patient=args.patient and check_code(args.patient),
-        exclude=[name.strip() for name in args.exclude.split(",") if name.strip()],
+        exclude=args.exclude,
         overwrite=args.overwrite,
     )
     log.info("%s\nWrote %s", describe(calibration), args.output)

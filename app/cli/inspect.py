@@ -8,7 +8,8 @@ from typing import Any
 
 from ._options import add_recording_options
 
-_MOST_LISTED = 20
+_MOST_LISTED = 40
+_UNBREAKABLE = "\N{NO-BREAK SPACE}"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,12 +31,16 @@ def run(args: argparse.Namespace) -> None:
     later = [notice for notice in summary["notices"] if notice not in recording.notices]
     for title, text in (_rows(summary) | {"Notices": " ".join(later)}).items():
         if text:
-            print(textwrap.fill(text, 100, initial_indent=f"{title:<16}", subsequent_indent=" " * 16))
+            lines = textwrap.fill(text, 100, initial_indent=f"{title:<16}", subsequent_indent=" " * 16)
+            print(lines.replace(_UNBREAKABLE, " "))
 
 
 def _rows(summary: dict[str, Any]) -> dict[str, str]:
     gaps = [f"{gap['duration_s']:.3f} s at {gap['onset_s']:.3f} s" for gap in summary["gaps"]]
     rates = "{sampling_rate:g} Hz nominal, {effective_rate:g} Hz measured"
+    hint = "; --codes TABLE says which markers are trials" * (
+        bool(summary["markers"]) and not summary["trials"]
+    )
     return {
         "Simulated": "yes; this is no person's EEG" if summary["simulated"] else "",
         "EEG channels": f"{len(summary['channels'])}: {' '.join(summary['channels'])}",
@@ -44,16 +49,20 @@ def _rows(summary: dict[str, Any]) -> dict[str, str]:
         "Duration": f"{summary['duration_s']:.3f} s, {summary['samples']} samples",
         "Gaps": _listed(len(gaps), gaps),
         "Markers": _counted(summary["markers"]),
-        "Trials": _counted(summary["trials"]),
+        "Trials": _counted(summary["trials"]) + hint,
         "Not scorable": _counted(summary["faults"]) if summary["faults"] else "",
     }
 
 
 def _counted(counts: dict[str, int]) -> str:
-    entries = [f"{textwrap.shorten(repr(label), 40)} × {count}" for label, count in counts.items()]
+    """The commonest labels, in an order in which 2 comes before 10."""
+    labels = sorted(list(counts)[:_MOST_LISTED], key=lambda label: (len(label), label))
+    labels += list(counts)[_MOST_LISTED:]
+    entries = [f"{textwrap.shorten(repr(label), 40)} × {counts[label]}" for label in labels]
     return _listed(sum(counts.values()), entries)
 
 
 def _listed(total: int, entries: list[str]) -> str:
     more = f", and {len(entries) - _MOST_LISTED} more" if len(entries) > _MOST_LISTED else ""
-    return f"{total}: {', '.join(entries[:_MOST_LISTED])}{more}" if entries else "none"
+    shown = (entry.replace(" ", _UNBREAKABLE) for entry in entries[:_MOST_LISTED])
+    return f"{total}: {', '.join(shown)}{more}" if entries else "none"

@@ -7,6 +7,7 @@ so that `--help` and a mistyped option answer at once.
 import argparse
 import atexit
 import gc
+import io
 import logging
 import pkgutil
 import sys
@@ -33,13 +34,16 @@ def build_parser() -> argparse.ArgumentParser:
         text = module.__doc__ or ""
         command = commands.add_parser(found.name, help=text.splitlines()[0], description=text)
         module.add_arguments(command)
-        command.set_defaults(run=module.run)
+        command.set_defaults(run=module.run, refuse=command.error)
     return parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = build_parser()
-    args = parser.parse_args(argv)
+    args, unknown = parser.parse_known_args(argv)
+    if unknown:
+        # argparse would show the usage of `limen`, which does not list the command's options.
+        getattr(args, "refuse", parser.error)(f"unrecognized arguments: {' '.join(unknown)}")
     if args.version:
         from importlib.metadata import version
 
@@ -50,6 +54,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2
     # Collecting SciPy's and Matplotlib's modules would add a quarter of a second to every exit.
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Windows would write a redirected result in a code page that lacks most of the world's letters.
+        sys.stdout.reconfigure(encoding="utf-8")
     handler = logging.StreamHandler()
     log.addHandler(handler)
     log.setLevel(logging.INFO)
