@@ -93,14 +93,17 @@ def write_run(
         _describe_data_set(root)
     readme = (root / "README").read_bytes() if (root / "README").exists() else _README.encode()
     with TemporaryDirectory(dir=root, prefix=".") as scratch:
-        header = Path(scratch, "run.vhdr")
-        table = _event_table(_write_brainvision(recording, header), columns, recording)
+        header, samples = Path(scratch, "run.vhdr"), Path(scratch, "samples")
+        events, n_samples = _write_brainvision(recording, header, samples)
+        table = _event_table(events, columns, recording)
         raw = mne.io.read_raw(header, verbose="error").set_annotations(None)
         raw.info["bads"] = [name for name in raw.ch_names if name in bad]
         mne_bids.write_raw_bids(raw, path, verbose="error")
+        samples.replace(path.fpath.with_suffix(".eeg"))
     (root / "README").write_bytes(readme)
+    duration = (n_samples - 1) / recording.montage.sfreq
     # mne-bids takes the file's format for the make of the amplifier.
-    entries = {"Manufacturer": "n/a", **(sidecar or {})}
+    entries = {"Manufacturer": "n/a", "RecordingDuration": duration, **(sidecar or {})}
     if recording.montage.simulated:
         entries["SubjectArtefactDescription"] = "Simulated: no person's EEG."
     mne_bids.update_sidecar_json(path.copy().update(extension=".json"), entries, verbose="error")
@@ -148,9 +151,12 @@ def _describe_data_set(root: Path) -> None:
     )
 
 
-def _write_brainvision(recording: Recording, header: Path) -> list[Event]:
-    """Write the EEG chunk by chunk, and return the trials. mne-bids would hold six copies of it in memory."""
-    montage, events, segments = recording.montage, [], [0]
+def _write_brainvision(recording: Recording, header: Path, samples: Path) -> tuple[list[Event], int]:
+    """Write a run of one sample for mne-bids, and the EEG apart; return the trials and the EEG's length.
+
+    Given the EEG, mne-bids would hold six copies of it in memory, or else copy its file.
+    """
+    montage, events, segments, n_samples = recording.montage, [], [0], 0
     pybv.write_brainvision(
         data=np.zeros((len(montage.names), 1)),
         sfreq=montage.sfreq,
@@ -161,15 +167,16 @@ def _write_brainvision(recording: Recording, header: Path) -> list[Event]:
         unit="µV",
         fmt="binary_float32",
     )
-    with header.with_suffix(".eeg").open("wb") as file:
+    with samples.open("wb") as file:
         for item in recording.items():
             if isinstance(item, Chunk):
                 file.write(item.data.astype("<f4", order="C").data)
                 segments += [item.start] * item.after_gap
+                n_samples += len(item.data)
             elif isinstance(item, Event):
                 events.append(item)
     marks = [f"New Segment,,{start + 1},1,0" for start in segments]
     marks += [f"Comment,{SIMULATED},1,1,0"] * montage.simulated
     with header.with_suffix(".vmrk").open("a", encoding="utf-8") as file:
         file.writelines(f"Mk{number}={mark}\n" for number, mark in enumerate(marks, 1))
-    return events
+    return events, n_samples

@@ -52,7 +52,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if "run" not in args:
         parser.print_help(sys.stderr)
         return 2
-    # Collecting SciPy's and Matplotlib's modules would add a quarter of a second to every exit.
+    # Searching the libraries' objects for garbage would add a quarter of a second to start and exit alike.
+    gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Windows would write a redirected result in a code page that lacks most of the world's letters.

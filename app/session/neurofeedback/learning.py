@@ -11,8 +11,8 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+import scipy  # It loads `stats` on first use, which spares every replay a quarter of a second.
 from pydantic import BaseModel, ConfigDict
-from scipy import stats
 
 from .feedback import Shown
 
@@ -31,8 +31,10 @@ class Estimate:
 
     @classmethod
     def of(cls, value: float, error: float, df: float) -> "Estimate":
-        half = float(stats.t.ppf(0.975, df)) * error
-        return cls(float(value), value - half, value + half, float(2 * stats.t.sf(abs(value / error), df)))
+        half = float(scipy.stats.t.ppf(0.975, df)) * error
+        return cls(
+            float(value), value - half, value + half, float(2 * scipy.stats.t.sf(abs(value / error), df))
+        )
 
 
 @dataclass(frozen=True)
@@ -125,7 +127,7 @@ def compare(runs: Sequence[Run], arms: dict[str, Arm], values: Sequence[float]) 
     if min(len(real), len(sham)) < 2 or not (real.std() or sham.std()):
         both = len(real) and len(sham)
         return Comparison(_mean(real), _mean(sham), Estimate(real.mean() - sham.mean() if both else math.nan))
-    test = stats.ttest_ind(real, sham, equal_var=False)
+    test = scipy.stats.ttest_ind(real, sham, equal_var=False)
     low, high = test.confidence_interval()
     return Comparison(_mean(real), _mean(sham), Estimate(real.mean() - sham.mean(), low, high, test.pvalue))
 
@@ -133,7 +135,7 @@ def compare(runs: Sequence[Run], arms: dict[str, Arm], values: Sequence[float]) 
 def _mean(values: np.ndarray) -> Estimate:
     if len(values) < 2 or not values.std():
         return Estimate(float(values.mean()) if len(values) else math.nan)
-    return Estimate.of(float(values.mean()), float(stats.sem(values)), len(values) - 1)
+    return Estimate.of(float(values.mean()), float(scipy.stats.sem(values)), len(values) - 1)
 
 
 def _scored(trials: pd.DataFrame, catch: bool) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import rankdata
+import scipy  # It loads `stats` on first use, which spares every replay a quarter of a second.
 
 _DRAWS = 2000
 
@@ -43,7 +43,7 @@ def predict_heard(evidence: np.ndarray, heard: np.ndarray, snr_db: np.ndarray) -
 
 def _wins(values: np.ndarray, n_first: int) -> np.ndarray:
     """Mann and Whitney's U of the first values over the rest, along the last axis."""
-    return rankdata(values, axis=-1)[..., :n_first].sum(axis=-1) - n_first * (n_first + 1) / 2
+    return scipy.stats.rankdata(values, axis=-1)[..., :n_first].sum(axis=-1) - n_first * (n_first + 1) / 2
 
 
 def _interval(auc: float, sizes: np.ndarray) -> tuple[float, float]:
