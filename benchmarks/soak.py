@@ -1,8 +1,6 @@
 """A long live session, with real processes and LSL: nothing may be lost, and memory must stay flat.
 
-    python -m benchmarks.soak [--minutes 60] [--channels 64] [--sfreq 500] [--window]
-
-With --window the dashboard is open, and the figure for the processor includes it.
+python -m benchmarks.soak [--minutes 60] [--channels 64] [--sfreq 500]
 """
 
 import argparse
@@ -48,7 +46,6 @@ def main():
     parser.add_argument("--minutes", type=float, default=60)
     parser.add_argument("--channels", type=int, default=64)
     parser.add_argument("--sfreq", type=float, default=500)
-    parser.add_argument("--window", action="store_true")
     args = parser.parse_args()
     others = [
         name for name in mne.channels.make_standard_montage("spherical_1005").ch_names if name not in CAP
@@ -67,15 +64,11 @@ def main():
             simulated=patient,
             calibration=calibration,
             max_trials=n_trials,
-            headless=not args.window,
+            headless=True,
         )
         running = start(setup)
         threading.Thread(target=watch, args=(running.session, samples), daemon=True).start()
-        if args.window:
-            from limen.app.dashboard.window import show
-
-            show(running, close_when_finished=True)
-        trials = (running.results() if args.window else conduct(running)).trials
+        trials = conduct(running).trials
         recording, n_samples, n_gaps = open_own(folder / "recording.xdf"), 0, 0
         for item in recording.items():
             if isinstance(item, Chunk):

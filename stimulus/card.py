@@ -45,10 +45,14 @@ class Device:
 
 def list_devices() -> list[Device]:
     """The outputs that have a channel for each ear."""
-    PsychPortAudio("Verbosity", 0)
+    try:
+        PsychPortAudio("Verbosity", 0)
+        found = PsychPortAudio("GetDevices")
+    except Exception:  # The engine raises nothing more specific on a computer without a sound card.
+        return []
     return [
         Device(int(d["DeviceIndex"]), d["DeviceName"], d["HostAudioAPIName"], d["DefaultSampleRate"])
-        for d in PsychPortAudio("GetDevices")
+        for d in found
         if d["NrOutputChannels"] >= 2
     ]
 

@@ -144,6 +144,7 @@ def main(folder, patient=QUICK_PATIENT, speed=150):
 
         def picture(name):
             window.refresh(everything=True)
+            QApplication.sendPostedEvents()
             window.grab().save(str(folder / f"{name}.png"))
 
         for condition in morning(window, running.session.rig.disturb, picture):

@@ -18,6 +18,7 @@ OLD_SECONDS = 12.0
 """A trial older than this no longer stands for the present."""
 MEANING = "P(high state) is the bifurcation model's probability of conscious access to this sound."
 PROVISIONAL = "Provisional: two states have not been shown in this person."
+_READY = "The calibration is ready. It scores the trials that follow."
 _UNEXPLAINED = "No trial yet. Markers count as trials once --codes or --events explains them."
 
 
@@ -36,7 +37,7 @@ def odds(log_bf: float) -> str:
 def headline(trial: ScoredTrial) -> tuple[str, str]:
     """The large figure, and the words below it."""
     if trial.status == UNCALIBRATED:
-        return "–", "recorded without a calibration, so not scored"
+        return "–", "recorded; scores begin once there is a calibration"
     if trial.status != SCORED:
         return "–", f"not scored: {trial.status}"
     if math.isnan(trial.p_high):
@@ -57,14 +58,17 @@ class LatestTrial(Panel):
     def refresh(self) -> None:
         scene = self._scene
         waiting = _UNEXPLAINED if scene.markers else "No trial yet"
-        if self.cover(HIDDEN if scene.scores_hidden else "" if scene.trials else waiting):
+        # The trials that a new calibration has learnt from came before it, and have no live score.
+        overtaken = scene.fitted and scene.trials and scene.trials[-1].status == UNCALIBRATED
+        reason = _READY if overtaken else "" if scene.trials else waiting
+        if self.cover(HIDDEN if scene.scores_hidden else reason):
             return
         trial = scene.trials[-1]
         age = scene.now - trial.event.onset + (scene.silence if scene.staleness else 0)
         old = age > OLD_SECONDS and not scene.at_rest
         when = f"{clock(age)} ago" if old else f"at {clock(trial.event.onset)}"
         self.caption.setText(f"no. {len(scene.trials)} · {event_name(trial.event, ' dB SNR')} · {when}")
-        fitted = None if trial.status == UNCALIBRATED else scene.fitted
+        fitted = scene.fitted
         has_states = fitted is not None and fitted.states is not None
         self.meaning.setText(MEANING if has_states else "Too few levels for two states." if fitted else "")
         self.provisional.setVisible(has_states and not (fitted and fitted.two_states_shown))

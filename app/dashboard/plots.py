@@ -42,12 +42,9 @@ def why_no_scores(scene: Scene, trials: TrialColumns) -> str:
 
 
 def _brief(group: LevelGroup) -> str:
-    """A name that fits below a column: pooled levels are rounded to whole decibels."""
-    if not group.low < group.high:
-        return group.name("")
-    low, high = number(group.low, 0), number(group.high, 0)
+    """A name that fits in a key."""
     # The word joiners keep a range on one line.
-    return f"≈{low}" if low == high else f"{low}\u2060…\u2060{high}"
+    return group.name("", "\u2060…\u2060")
 
 
 class Dots:
@@ -114,7 +111,7 @@ class OverTime(Panel):
         values = trials.score.clip(low, high) if as_scores else trials.p_high
         self._dots.place(trials.onset / 60, values if shown else np.full_like(values, np.nan), trials)
         _uprights(self._rejected, trials.onset[trials.rejected] / 60, floor, (floor + 2 * low) / 3)
-        self._draw_notes(floor, high, minutes - first)
+        self._draw_notes(floor, high, first, minutes)
         marks = {"× noise alone": palette.NOISE} if shown else {}
         marks |= {"❙ rejected": palette.ALERT}
         self._key.setText(key_text(marks | self._draw_power()))
@@ -131,15 +128,16 @@ class OverTime(Panel):
             marks[f"━ {band} {rms[-1]:.0f} µV"] = colour
         return marks
 
-    def _draw_notes(self, floor: float, top: float, minutes: float) -> None:
+    def _draw_notes(self, floor: float, top: float, first: float, last: float) -> None:
         entries = self._scene.entries
         _uprights(self._note_lines, np.array([entry.time / 60 for entry in entries]), floor, top)
         names, clear_of = iter(self._note_names), math.inf
+        width = (last - first) * 12 / max(self._plot.width(), 300)
         for entry in reversed(entries):
-            if entry.time / 60 < clear_of and (name := next(names, None)):
+            if first + width / 2 < entry.time / 60 < clear_of and (name := next(names, None)):
                 name.setText(entry.label)
                 name.setPos(entry.time / 60, floor + 0.57 * (top - floor))
-                clear_of = entry.time / 60 - minutes * 12 / max(self._plot.width(), 300)
+                clear_of = entry.time / 60 - width
         for name in names:
             name.setText("")
 
@@ -180,10 +178,13 @@ class ByLevel(Panel):
         low, high = trials.score_range()
         grid = np.linspace(low, high, 60)
         groups = group_levels(trials.snr_db[trials.scored], most=max(4, self.width() // 64))
-        x, means, outlines = np.full(len(trials.score), np.nan), [], ([], [])
+        x, names, means, outlines = np.full(len(trials.score), np.nan), [], [], ([], [])
         for place, group in enumerate(groups):
             members = group.holds(trials.snr_db) & trials.scored
             x[members] = place - 0.07 - 0.3 * spread(members.sum())
+            # A range would not fit below its column, so pooled levels go by their mean.
+            pooled = group.low < group.high
+            names.append(f"≈{level_name(trials.snr_db[members].mean(), '')}" if pooled else group.name(""))
             means.append(trials.score[members].mean())
             curves = state_curves(states, trials.snr_db[members], grid) if states else ()
             for outline, curve in zip(outlines, curves, strict=False):
@@ -195,7 +196,7 @@ class ByLevel(Panel):
             heights = np.resize([low, *grid, high, np.nan], len(outline))
             shape.setPath(pg.arrayToQPath(np.array(outline), heights, connect="finite"))
         self._plot.setRange(xRange=(-0.5, len(groups) - 0.45), yRange=(low - 0.2, high + 0.2), padding=0)
-        self._plot.getAxis("bottom").setTicks([[(i, _brief(g)) for i, g in enumerate(groups)]])
+        self._plot.getAxis("bottom").setTicks([list(enumerate(names))])
         self._plot.getAxis("left").setTickSpacing(levels=[(2 * math.ceil((high - low) / 10), 0)])
         self.caption.setText("SD of noise, against dB SNR")
         marks = {"◗ high state": palette.HIGH, "◗ low state": palette.LOW} if states else {}

@@ -3,7 +3,7 @@
 from PyQt6.QtWidgets import QWidget
 
 from ...acquisition.matching import NO_TRIGGER
-from ..reports.levels import REJECTION_WARNING
+from ..reports.levels import REJECTION_WARNING, UNCALIBRATED
 from ..reports.wording import clock, percent
 from .scene import Scene
 from .style import Align, column, label, row, set_role, squeezable
@@ -35,7 +35,7 @@ class Status(QWidget):
         self.state, self.simulated = label(role="halted"), label("SIMULATED", "simulated")
         self.title, self.message = squeezable(label(role="heading")), squeezable(label())
         self.alert = label(role="alert", wrap=True)
-        names = ("trials", "scored", "rejected", "no trigger", "sound", "left")
+        names = ("trials", "to calibrate", "scored", "rejected", "no trigger", "sound", "left")
         self.tiles = {name: Tile(name) for name in names}
         heading = column(self.title, self.message, gap=0)
         top = row(self.state, self.simulated, (heading, 1), row(*self.tiles.values(), gap=22), gap=10)
@@ -58,10 +58,12 @@ class Status(QWidget):
         played, scored, rejected = len(trials.onset), int(trials.scored.sum()), int(trials.rejected.sum())
         # Trials from before the calibration were never judged, and would water down the share rejected.
         judged = scored + rejected if scored else played
+        uncalibrated = int((trials.status == UNCALIBRATED).sum())
         unmatched = int((trials.status == NO_TRIGGER).sum())
         counts = {
             "trials": f"{played} of {progress.planned}" if progress.planned else str(played),
-            "scored": str(scored) if scene.fitted else "",
+            "to calibrate": str(uncalibrated) if scene.fitted and uncalibrated else "",
+            "scored": str(scored) if scene.fitted and (scored or not uncalibrated) else "",
             "rejected": f"{rejected} · {percent(rejected / judged)}" if rejected else "0",
         }
         many_rejected = judged >= _MIN_TRIALS_TO_WARN and rejected > REJECTION_WARNING * judged

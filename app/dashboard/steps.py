@@ -38,6 +38,7 @@ class Steps(QWidget):
             set_role(chip, "current" if each is step else "failed" if each.state == "failed" else "step")
         self.repeat.setEnabled("repeat" in progress.actions)
         self.next.setEnabled("next" in progress.actions or self._takes_form)
+        self.next.setVisible(progress.current != "report")
         self.next.setText(self._next_words(step))
         failed = step is not None and step.state == "failed"
         set_role(self.next, "" if failed else "primary")

@@ -44,9 +44,7 @@ _PAGES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_PAGES.filters.update(
-    number=wording.number, percent=wording.percent, level=wording.level_name, clock=wording.clock
-)
+_PAGES.filters.update(number=wording.number, percent=wording.percent, level=wording.level_name)
 
 
 def new_figure(height: float, width: float = PAGE_WIDTH) -> Figure:

@@ -18,8 +18,8 @@ from . import session_figures
 from .evoked import Evoked, reference
 from .levels import REJECTION_WARNING, STATE_COLOURS, SURE, TrialColumns, group_levels
 from .page import write_page
-from .timeline import lost_channels, timeline
-from .wording import clock, level_name, number, percent
+from .timeline import lost_channels, time_of_day, timeline
+from .wording import duration, level_name, number, percent
 
 if TYPE_CHECKING:
     from ...calibration.file import Calibration
@@ -80,7 +80,7 @@ def session_context(summary: SessionSummary) -> dict[str, Any]:
         "has_probabilities": bool(np.isfinite(trials.p_high).any()),
         "sure": SURE,
         "false_highs": trials.false_highs(),
-        "entries": entries,
+        "entries": [(duration(each.time), time_of_day(summary.notes, each.time), each) for each in entries],
         "departures": [*summary.departures, *_interruptions(summary.notes, dropped)],
         "reference": reference(summary.montage),
         "scores_by_level": session_figures.scores_by_level(trials, states),
@@ -93,8 +93,8 @@ def session_context(summary: SessionSummary) -> dict[str, Any]:
 
 def _interruptions(notes: Sequence[Note], dropped: list[str]) -> list[str]:
     """The departures that the log shows by itself."""
-    pauses = [clock(note.time) for note in notes if note.kind in ("pause", "stop")]
-    found = [f"The sound was interrupted at {', '.join(pauses)}."] if pauses else []
+    pauses = [duration(note.time) for note in notes if note.kind in ("pause", "stop")]
+    found = [f"The sound was interrupted at {', '.join(pauses)} into the recording."] if pauses else []
     return found + ([f"The decoder had to do without {', '.join(dropped)}."] if dropped else [])
 
 
@@ -137,14 +137,14 @@ def _recording_facts(summary: SessionSummary, struck: list[str], dropped: list[s
     names = ": " + " ".join(montage.names) if montage.named else ", unnamed"
     facts = {
         "Source": summary.source,
-        "Length": clock(summary.duration) if summary.duration is not None else "",
+        "Length": duration(summary.duration) if summary.duration is not None else "",
         "Montage": f"{len(montage.names)} channels at {montage.sfreq:g} Hz{names}"
         if montage.names
         else "no EEG",
         "Struck out": " ".join(struck),
         "Dropped while scoring": " ".join(dropped),
         "Sound level": summary.sound,
-        "Time with sound": clock(summary.sound_seconds) if summary.sound_seconds is not None else "",
+        "Time with sound": duration(summary.sound_seconds) if summary.sound_seconds is not None else "",
         "Sound dose": _dose(summary.dose) if summary.dose is not None else "",
         "Protocol": summary.protocol,
         "Protocol's fingerprint": summary.fingerprint,

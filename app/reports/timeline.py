@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 
 from ...acquisition.feed import Note
 
@@ -40,6 +41,15 @@ def timeline(notes: Iterable[Note]) -> list[Entry]:
                 Entry(note.time, _LABELS[note.kind], text or ", ".join(note.fields.get("names", ())))
             )
     return entries
+
+
+def time_of_day(notes: Iterable[Note], seconds: float) -> str:
+    """A moment of the session as the ward's clock and drug chart have it; empty if the log does not say."""
+    starts = [note for note in notes if note.kind == "session" and "opened" in note.fields]
+    if not starts:
+        return ""
+    start = next((note for note in reversed(starts) if note.time <= seconds), starts[0])
+    return f"{datetime.fromisoformat(start.fields['opened']) + timedelta(seconds=seconds - start.time):%H:%M}"
 
 
 def lost_channels(notes: Iterable[Note]) -> tuple[list[str], list[str]]:

@@ -35,3 +35,9 @@ def clock(seconds: float) -> str:
     minutes, second = divmod(max(0, round(seconds)), 60)
     hour, minute = divmod(minutes, 60)
     return f"{hour}:{minute:02}:{second:02}" if hour else f"{minute}:{second:02}"
+
+
+def duration(seconds: float) -> str:
+    """`11 min 7 s`, for where `clock` would be read as a time of day."""
+    minutes, second = divmod(max(0, round(seconds)), 60)
+    return f"{minutes} min {second} s" if minutes else f"{second} s"

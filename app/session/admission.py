@@ -67,7 +67,7 @@ def check(setup: Setup, audible: bool) -> None:
             "A bedside session needs its window and a study code: limen run bedside --patient CODE"
         )
     if not setup.headless:
-        require_screen()
+        require_screen(needed=protocol.kind == "bedside" and not setup.simulated)
 
 
 def _has_own(setup: Setup) -> bool:

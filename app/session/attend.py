@@ -30,9 +30,11 @@ def has_screen() -> bool:
     )
 
 
-def require_screen() -> None:
+def require_screen(needed: bool = False) -> None:
+    """`needed` says that the session has no headless form to suggest."""
     if not has_screen():
-        raise OSError("There is no screen for the dashboard. Add --headless, or set DISPLAY.")
+        remedy = "Run this at the computer's own screen" if needed else "Add --headless"
+        raise OSError(f"There is no screen for the dashboard. {remedy}, or set DISPLAY.")
 
 
 class Tapped:

@@ -107,7 +107,8 @@ class Bedside(Script):
         """Until the operator leaves, takes what is offered, signs, or rests from entering scores."""
         session, papers = self.session, self._papers
         session.desk.standing["sign"] = papers.sign
-        session.show(state="waiting", message="")
+        saved = f"Signed and saved in {self.setup.folder}. Finish closes the window."
+        session.show(state="waiting", message=saved if papers.n_signatures and not offered else "")
         n_seen, n_signatures, patience = n_written, papers.n_signatures, math.inf
 
         def stirred() -> bool:

@@ -1,5 +1,6 @@
 """The session's entries in the recording's log."""
 
+from datetime import datetime
 from typing import Any
 
 from ..rigs.rig import Rig
@@ -21,8 +22,8 @@ class Journal:
             self._waiting.append(entry)
 
     def begin_file(self, header: dict[str, Any], struck: frozenset[str]) -> None:
-        """Each file says by itself what it holds."""
-        self("session", **header)
+        """Each file says by itself what it holds, and at what time of day it began."""
+        self("session", **header, opened=datetime.now().astimezone().isoformat(timespec="seconds"))
         waiting, self._waiting = self._waiting, []
         for entry in waiting:
             self._rig.log(entry)
