@@ -16,7 +16,7 @@ import pandas as pd
 import pybv
 
 from .base import SIMULATED, Recording
-from .feed import Chunk, Event
+from .feed import Chunk, Event, Montage
 from .tables import write_table
 
 log = logging.getLogger(__name__)
@@ -92,19 +92,23 @@ def write_run(
     if not (root / "dataset_description.json").exists():
         _describe_data_set(root)
     readme = (root / "README").read_bytes() if (root / "README").exists() else _README.encode()
+    montage = recording.montage
     with TemporaryDirectory(dir=root, prefix=".") as scratch:
-        header, samples = Path(scratch, "run.vhdr"), Path(scratch, "samples")
-        events, n_samples = _write_brainvision(recording, header, samples)
-        table = _event_table(events, columns, recording)
-        raw = mne.io.read_raw(header, verbose="error").set_annotations(None)
-        raw.info["bads"] = [name for name in raw.ch_names if name in bad]
-        mne_bids.write_raw_bids(raw, path, verbose="error")
+        samples = Path(scratch, "samples")
+        events, segments, n_samples = _write_samples(recording, samples)
+        table = _event_table(events, columns, montage.sfreq)
+        # mne-bids describes a run of one sample. Given the EEG, it would hold six copies in memory.
+        info = mne.create_info(list(montage.names), montage.sfreq, "eeg")
+        info["bads"] = [name for name in montage.names if name in bad]
+        stub = mne.io.RawArray(np.zeros((len(montage.names), 1)), info, verbose="error")
+        mne_bids.write_raw_bids(stub, path, format="BrainVision", allow_preload=True, verbose="error")
+        _write_header(path.fpath, montage, segments)
         samples.replace(path.fpath.with_suffix(".eeg"))
     (root / "README").write_bytes(readme)
-    duration = (n_samples - 1) / recording.montage.sfreq
+    duration = (n_samples - 1) / montage.sfreq
     # mne-bids takes the file's format for the make of the amplifier.
     entries = {"Manufacturer": "n/a", "RecordingDuration": duration, **(sidecar or {})}
-    if recording.montage.simulated:
+    if montage.simulated:
         entries["SubjectArtefactDescription"] = "Simulated: no person's EEG."
     mne_bids.update_sidecar_json(path.copy().update(extension=".json"), entries, verbose="error")
     if len(table):
@@ -116,8 +120,7 @@ def write_run(
     return path.fpath
 
 
-def _event_table(events: Sequence[Event], columns: pd.DataFrame | None, recording: Recording) -> pd.DataFrame:
-    sfreq = recording.montage.sfreq
+def _event_table(events: Sequence[Event], columns: pd.DataFrame | None, sfreq: float) -> pd.DataFrame:
     table = pd.DataFrame([event.record() | {"onset": event.sample / sfreq} for event in events])
     if columns is not None:
         table = table.assign(**{name: columns[name].to_numpy() for name in columns if name not in table})
@@ -151,23 +154,10 @@ def _describe_data_set(root: Path) -> None:
     )
 
 
-def _write_brainvision(recording: Recording, header: Path, samples: Path) -> tuple[list[Event], int]:
-    """Write a run of one sample for mne-bids, and the EEG apart; return the trials and the EEG's length.
-
-    Given the EEG, mne-bids would hold six copies of it in memory, or else copy its file.
-    """
-    montage, events, segments, n_samples = recording.montage, [], [0], 0
-    pybv.write_brainvision(
-        data=np.zeros((len(montage.names), 1)),
-        sfreq=montage.sfreq,
-        ch_names=list(montage.names),
-        fname_base=header.stem,
-        folder_out=header.parent,
-        resolution=1.0,
-        unit="µV",
-        fmt="binary_float32",
-    )
-    with samples.open("wb") as file:
+def _write_samples(recording: Recording, path: Path) -> tuple[list[Event], list[int], int]:
+    """Write the EEG chunk by chunk. Returns the trials, the first sample of each segment, and the length."""
+    events, segments, n_samples = [], [0], 0
+    with path.open("wb") as file:
         for item in recording.items():
             if isinstance(item, Chunk):
                 file.write(item.data.astype("<f4", order="C").data)
@@ -175,8 +165,23 @@ def _write_brainvision(recording: Recording, header: Path, samples: Path) -> tup
                 n_samples += len(item.data)
             elif isinstance(item, Event):
                 events.append(item)
+    return events, segments, n_samples
+
+
+def _write_header(header: Path, montage: Montage, segments: Sequence[int]) -> None:
+    """BrainVision's header and marker files, for samples as `_write_samples` stores them."""
+    pybv.write_brainvision(
+        data=np.zeros((len(montage.names), 1)),
+        sfreq=montage.sfreq,
+        ch_names=list(montage.names),
+        fname_base=header.stem,
+        folder_out=header.parent,
+        overwrite=True,
+        resolution=1.0,
+        unit="µV",
+        fmt="binary_float32",
+    )
     marks = [f"New Segment,,{start + 1},1,0" for start in segments]
     marks += [f"Comment,{SIMULATED},1,1,0"] * montage.simulated
     with header.with_suffix(".vmrk").open("a", encoding="utf-8") as file:
         file.writelines(f"Mk{number}={mark}\n" for number, mark in enumerate(marks, 1))
-    return events, n_samples

@@ -136,3 +136,8 @@ def test_nothing_is_exported_twice_or_mixed_up(exported, tmp_path):
     with pytest.raises(FileNotFoundError, match="no session folder"):
         export([tmp_path], tmp_path / "new")
     assert not (tmp_path / "new").exists()
+
+
+def test_a_folder_whose_name_mne_bids_takes_for_a_format(exported, tmp_path):
+    (header, _) = export([exported[0].with_name("one")], tmp_path / "eeg.dsets")
+    assert open_recording(header).duration > 11
