@@ -1,6 +1,7 @@
 """The scripts that a user would write with pyxdf, MNE and scikit-learn. Each imports only what it needs.
 
-python -m benchmarks.by_hand inspect REC | calibrate REC MODEL | replay REC MODEL DIR | export REC DIR
+python -m benchmarks.by_hand inspect REC | load REC | export REC DIR
+python -m benchmarks.by_hand calibrate REC MODEL | replay REC MODEL DIR
 """
 
 import json
@@ -8,7 +9,6 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import pyxdf
 
 
 def load(path):
@@ -16,6 +16,22 @@ def load(path):
     import mne
 
     mne.set_log_level("error")
+    raw, samples, levels = (load_xdf if path.endswith(".xdf") else load_brainvision)(path)
+    return raw, np.column_stack([samples, 0 * samples, np.isfinite(levels)]), levels
+
+
+def load_brainvision(path):
+    import mne
+
+    raw = mne.io.read_raw(path, preload=True)
+    table = np.genfromtxt(path.replace("_eeg.vhdr", "_events.tsv"), names=True, delimiter="\t")
+    return raw, raw.time_as_index(table["onset"]), table["snr_db"]
+
+
+def load_xdf(path):
+    import mne
+    import pyxdf
+
     streams, _ = pyxdf.load_xdf(path)
     eeg, log = (next(s for s in streams if s["info"]["type"] == [kind]) for kind in ("EEG", "Markers"))
     names = [channel["label"][0] for channel in eeg["info"]["desc"][0]["channels"][0]["channel"]]
@@ -24,7 +40,7 @@ def load(path):
     raw = mne.io.RawArray(eeg["time_series"].T * 1e-6, info)
     samples = np.searchsorted(eeg["time_stamps"], log["time_stamps"])
     levels = np.array([json.loads(text)["snr_db"] for (text,) in log["time_series"]], dtype=float)
-    return raw, np.column_stack([samples, 0 * samples, np.isfinite(levels)]), levels
+    return raw, samples, levels
 
 
 def cut(path):
@@ -37,6 +53,8 @@ def cut(path):
 
 
 def inspect(path):
+    import pyxdf
+
     for stream in pyxdf.load_xdf(path)[0]:
         print(stream["info"]["name"], len(stream["time_stamps"]), stream["info"]["effective_srate"])
 
@@ -81,4 +99,4 @@ def export(path, folder):
 
 
 if __name__ == "__main__":
-    {job.__name__: job for job in (inspect, calibrate, replay, export)}[sys.argv[1]](*sys.argv[2:])
+    {job.__name__: job for job in (inspect, load, calibrate, replay, export)}[sys.argv[1]](*sys.argv[2:])

@@ -38,6 +38,12 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def tune_collector() -> None:
+    """Searching the libraries' objects for garbage would slow the start and the exit by 0.2 s each."""
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     parser = build_parser()
     args, unknown = parser.parse_known_args(argv)
@@ -52,9 +58,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if "run" not in args:
         parser.print_help(sys.stderr)
         return 2
-    # Searching the libraries' objects for garbage would add a quarter of a second to start and exit alike.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    tune_collector()
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Windows would write a redirected result in a code page that lacks most of the world's letters.
         sys.stdout.reconfigure(encoding="utf-8")

@@ -21,7 +21,6 @@ from ..folder import CALIBRATION, REPORT, TRIALS, clear_results, default_folder,
 from ..updates import Action, Fitted, Progress, Update
 from .history import History
 from .scoring import FileScorer
-from .sections import task_sections
 from .summary import Results, summarise
 from .table import history_table
 
@@ -187,8 +186,12 @@ def _write(replay: Replay, folder: Path, given: Path | None, calibration: Calibr
     alerts = [entry.get("text") for entry in replay.history.entries(ALERT)]
     departures += [notice for notice in replay.recording.notices if notice not in alerts]
     summary = summarise(replay.history, calibration, departures)
-    sections = task_sections(replay.history, [replay.recording])
-    write_session_report(folder / REPORT, replace(summary, title=replay.progress.title, sections=sections))
+    if replay.history.header.get("protocol"):
+        # These load the protocols' models, which a recording made elsewhere has no use for.
+        from .sections import task_sections
+
+        summary = replace(summary, sections=task_sections(replay.history, [replay.recording]))
+    write_session_report(folder / REPORT, replace(summary, title=replay.progress.title))
     if table.empty:
         log.warning("No trials were found. List them with --events, or explain the markers with --codes.")
     log.info(
