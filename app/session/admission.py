@@ -12,7 +12,16 @@ from ...stimulus.triggers import NO_PORT
 from .attend import require_screen
 from .cart.equipment import Cart, checked_cart
 from .control.meter import Meter
-from .folder import CALIBRATION, FINDING, FORM, open_own, recording_files, recordings_in, require_free
+from .folder import (
+    CALIBRATION,
+    FINDING,
+    FORM,
+    may_hold_eeg,
+    open_own,
+    recording_files,
+    recordings_in,
+    require_free,
+)
 from .results.history import History
 from .results.scoring import check_owner, score_files
 from .setup import Setup
@@ -23,8 +32,6 @@ log = logging.getLogger(__name__)
 NEED_CALIBRATION = ("passive", "neurofeedback")
 _WITHOUT_EEG = ("experiment", "staircase", "rsvp")
 _ONE_SITTING = timedelta(hours=8)
-_HEADERS_ALONE = 100_000
-"""Bytes. A larger recording that does not open is damaged, and may still hold EEG."""
 
 
 def protect_recordings(setup: Setup, overwrite: bool) -> None:
@@ -32,11 +39,7 @@ def protect_recordings(setup: Setup, overwrite: bool) -> None:
     require_free(setup.folder)
     recordings = recordings_in(setup.folder)
     real = any(not open_own(path).montage.simulated for path in recordings)
-    real |= any(
-        path.stat().st_size > _HEADERS_ALONE
-        for path in recording_files(setup.folder)
-        if path not in recordings
-    )
+    real |= any(may_hold_eeg(path) for path in recording_files(setup.folder) if path not in recordings)
     if real or (recordings and not overwrite):
         resume = ", or go on with this one by adding --resume" if setup.protocol else ""
         replace_it = "" if real else " --overwrite replaces a simulated one."

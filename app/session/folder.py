@@ -15,6 +15,8 @@ REPORT = "report.html"
 FINDING = "finding.json"
 FORM = "form.json"
 PICTURE = "dashboard.png"
+_HEADERS_ALONE = 100_000
+"""Bytes."""
 
 
 def new_folder(path: Path, overwrite: bool = False) -> Path:
@@ -85,6 +87,11 @@ def recordings_in(folder: Path) -> list[Path]:
             open_own(path)
             found.append(path)
     return found
+
+
+def may_hold_eeg(path: Path) -> bool:
+    """Whether a recording that does not open is too large to be one that never began."""
+    return path.stat().st_size > _HEADERS_ALONE
 
 
 def clear_results(folder: Path, recordings_too: bool) -> None:

@@ -10,25 +10,24 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...acquisition.trial_tables import read_codes
-from ...calibration.calibrate import describe
 from ...calibration.file import Calibration
-from ...calibration.training import AtChance, train
-from ...calibration.trials import collect
 from ...stimulus.protocol import Protocol, load_protocol
 from ..simulation.patient import Patient
-from ..simulation.recordings import Sitting
 from . import admission
 from .attend import OnTrial, Tapped, Terminal, finishing_on_signals, require_screen, show_window
 from .bedside.form import check_code
 from .bedside.script import Bedside
+from .calibrations import as_file, calibrate_simulated
 from .folder import (
     CALIBRATION,
     REPORT,
     claim,
     clear_results,
     default_folder,
+    may_hold_eeg,
     new_folder,
     recording_files,
+    recordings_in,
 )
 from .neurofeedback.script import Neurofeedback
 from .results.history import History
@@ -56,7 +55,7 @@ def run(
     *,
     patient: str | None = None,
     volunteer: bool = False,
-    calibration: str | Path | None = None,
+    calibration: str | Path | Calibration | None = None,
     simulate: str | Patient | None = None,
     seed: int | None = None,
     trials: int | None = None,
@@ -97,7 +96,6 @@ def run(
         simulated=simulated,
         patient=patient,
         volunteer=volunteer,
-        calibration=Path(calibration) if calibration else None,
         seed=seed,
         max_trials=trials,
         speed=speed,
@@ -107,15 +105,17 @@ def run(
         hosts=tuple(hosts),
         publish=publish,
     )
-    admission.check(setup, audible)
-    setup = replace(setup, cart=admission.cart_for(setup, device, port, audible))
-    return _run(setup, past, overwrite, on_trial)
+    with as_file(calibration) as given:
+        setup = replace(setup, calibration=given)
+        admission.check(setup, audible)
+        setup = replace(setup, cart=admission.cart_for(setup, device, port, audible))
+        return _run(setup, past, overwrite, on_trial)
 
 
 def listen(
     output: str | Path | None = None,
     *,
-    calibration: str | Path | None = None,
+    calibration: str | Path | Calibration | None = None,
     codes: str | Path | None = None,
     patient: str | None = None,
     headless: bool = False,
@@ -135,14 +135,14 @@ def listen(
         folder=Path(output or default_folder("listen", patient)),
         protocol=None,
         patient=patient,
-        calibration=Path(calibration) if calibration else None,
         headless=headless,
         stream=stream,
         hosts=tuple(hosts),
         codes=Path(codes) if codes else None,
         publish=publish,
     )
-    return _run(setup, History(), overwrite, on_trial)
+    with as_file(calibration) as given:
+        return _run(replace(setup, calibration=given), History(), overwrite, on_trial)
 
 
 def start(setup: Setup, past: History | None = None, overwrite: bool = False) -> RunningSession:
@@ -167,7 +167,7 @@ def start(setup: Setup, past: History | None = None, overwrite: bool = False) ->
         elif not given:
             own.unlink(missing_ok=True)
         if not calibration and protocol and protocol.kind in admission.NEED_CALIBRATION and setup.simulated:
-            calibration = _calibrate_simulated(setup.simulated, setup.patient)
+            calibration = calibrate_simulated(setup.simulated, setup.patient)
             calibration.save(own)
         script = SCRIPTS.get(protocol.kind, Script) if protocol else Listening
         setup = replace(setup, calibration=own if calibration else None)
@@ -205,26 +205,14 @@ def _run(setup: Setup, past: History, overwrite: bool, on_trial: OnTrial | None)
         _remove_if_unused(setup)
 
 
-def _calibrate_simulated(patient: Patient, code: str | None) -> Calibration:
-    protocol = load_protocol("calibration")
-    blocks = [protocol.trials.block_levels()] * protocol.blocks
-    log.info("Calibrating the simulated patient on %d trials", sum(map(len, blocks)))
-    recording = Sitting(replace(patient, sitting=0)).play(*blocks).recording
-    try:
-        calibration = train(collect([recording]), code)
-    except AtChance as error:
-        raise AtChance(f"The simulated {patient.kind!r} patient cannot be calibrated. {error}") from None
-    log.info("%s", describe(calibration))
-    return calibration
-
-
 def _remove_if_unused(setup: Setup) -> None:
     """A session that never began leaves nothing in the way of the next try."""
-    folder = setup.folder
+    folder, files = setup.folder, recording_files(setup.folder)
+    if recordings_in(folder) or any(map(may_hold_eeg, files)):
+        return
     own = folder / CALIBRATION
-    if not recording_files(folder) and not (
-        setup.calibration and setup.calibration.resolve() == own.resolve()
-    ):
-        own.unlink(missing_ok=True)
-        with suppress(OSError):
-            folder.rmdir()
+    named = setup.calibration and setup.calibration.resolve() == own.resolve()
+    for path in files if named else [*files, own]:
+        path.unlink(missing_ok=True)
+    with suppress(OSError):
+        folder.rmdir()

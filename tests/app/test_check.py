@@ -8,7 +8,7 @@ from datetime import date, timedelta
 
 import numpy as np
 import pytest
-from scipy.signal import periodogram
+from cart_rig import Operator
 from stimulus_rig import Clock, Port, Speaker, preset
 
 from limen.acquisition import lsl
@@ -17,49 +17,12 @@ from limen.acquisition.outlet import Outlet
 from limen.app.cli.main import main
 from limen.app.session.cart.amplifier import Amplifier, check_stream, check_triggers, measure_timing
 from limen.app.session.cart.equipment import checked_cart, remember_port
-from limen.app.session.cart.sound import listen_to_earphones, measure_level
+from limen.app.session.cart.sound import listen_to_earphones
 from limen.stimulus.chain import Timing, save_chain
 from limen.stimulus.level import Exposure, Level
 from limen.stimulus.mixer import Mixer
 
 CALIBRATION = preset("calibration")
-
-
-class Operator:
-    """Answers from what the speaker is really playing, through earphones of a known sensitivity."""
-
-    def __init__(self, full_scale=(96.0, 95.5), compression=1.0, bass_db=0.0, coupler="1", swapped=False):
-        self.speaker = Speaker(48000, Clock())
-        self.speaker.device = "USB DAC [ASIO]"
-        self.full_scale, self.compression, self.bass_db = list(full_scale), compression, bass_db
-        self.swapped = swapped
-        self.fixed = {
-            "[y/n]": "y",
-            "couples": coupler,
-            "calibrator": "94,1 dB",
-            "Enter": "",
-            "knob": "12 o'clock",
-        }
-
-    def meter(self, samples, ear, band=(0, 24000)):
-        frequency, power = periodogram(samples[:, ear], 48000, scaling="spectrum")
-        power *= np.where(frequency < 300, 10 ** (self.bass_db / 10), 1)
-        dbfs = 10 * np.log10(power[(frequency >= band[0]) & (frequency < band[1])].sum())
-        return self.full_scale[ear] - 30 + self.compression * (dbfs + 30)
-
-    def __call__(self, question):
-        if ear := re.match("(left|right), ", question):
-            band = (891, 1122) if "band" in question else (0, 24000)
-            reading = self.meter(self.speaker.render(48000, 96000), int(ear[1] == "right"), band)
-            if self.full_scale[0] > 100:
-                self.full_scale = [each - 10 for each in self.full_scale]
-            return f"{reading - 0.6 * ('dBA' in question):.1f}"
-        if "Where do you hear" in question:
-            return "left" if self.speaker.render(48000, 49000)[:, int(self.swapped)].any() else "2"
-        return next((answer for key, answer in self.fixed.items() if key in question), "some text")
-
-    def calibrate(self):
-        return measure_level(self.speaker, self)
 
 
 @pytest.fixture(scope="module")

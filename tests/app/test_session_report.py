@@ -19,6 +19,7 @@ from limen.app.reports.evoked import Evoked
 from limen.app.reports.levels import group_levels, state_curves
 from limen.app.reports.page import new_figure
 from limen.app.reports.session import SessionSummary, write_session_report
+from limen.app.reports.timeline import time_of_day
 from limen.app.reports.topomap import draw_topomap
 from limen.app.reports.wording import RESEARCH_NOTICE
 from limen.app.session.bedside.form import Form
@@ -79,7 +80,7 @@ def test_a_full_report_is_self_contained_and_keeps_typed_text_as_text(tmp_path, 
         RESEARCH_NOTICE,
         "SIMULATED",
         "provisional",
-        f"1:05 {HOSTILE}",
+        f"1 min 5 s {HOSTILE}",
         "Seed 0",
         "10% of the weekly",
     ):
@@ -211,3 +212,12 @@ def test_a_bedside_session_that_ended_early_is_not_interpretable(tmp_path):
     text, _ = read(tmp_path / "report.html")
     assert re.search("Not interpretable .*Only 4 channels. Add gel.", text)
     assert all(part in text for part in ("not yet signed", "Signature", "Hearing not run", "first attempt"))
+
+
+def test_the_timeline_gives_the_time_of_day_across_a_resumed_recording():
+    notes = [
+        Note(0.0, "session", {"opened": "2027-01-04T09:58:30+01:00"}),
+        Note(600.0, "session", {"opened": "2027-01-04T10:40:00+01:00"}),
+    ]
+    assert [time_of_day(notes, seconds) for seconds in (100, 670)] == ["10:00", "10:41"]
+    assert time_of_day([], 100) == ""

@@ -124,7 +124,7 @@ def test_ctrl_c_while_the_processes_start(tmp_path):
             assert (process.stderr.read().strip(), process.wait()) == ("limen: interrupted", 130)
         finally:
             process.kill()
-    assert gone(children)
+    assert gone(children) and not (tmp_path / "run").exists()
 
 
 def test_the_stream_restarts_the_clock_steps_and_the_disk_fills(tmp_path, calibration_file):

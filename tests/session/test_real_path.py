@@ -1,24 +1,18 @@
 """A session with nothing marked as simulated: a JACK dummy card, a serial line and an LSL amplifier."""
 
 import os
-import select
 import signal
 import subprocess
-import threading
-from contextlib import contextmanager
-from dataclasses import replace
 from datetime import date
 
 import pandas as pd
 import psutil
 import pytest
+from cart_rig import amplifier
 from jack_rig import dummy_card
-from sessions import LIMEN, gone, log_of, small_patient
+from sessions import LIMEN, gone, log_of
 
-from limen.acquisition import lsl
-from limen.acquisition.outlet import Outlet
 from limen.app.session.store.patients import PatientStore
-from limen.app.simulation.amplifier import Amplifier
 from limen.stimulus.chain import Chain, save_chain
 
 CHAIN = Chain(
@@ -35,31 +29,6 @@ CHAIN = Chain(
     a_weighting_db=-0.6,
     readings={},
 )
-
-
-@contextmanager
-def amplifier():
-    """Yields the name of its trigger port."""
-    lsl.configure()
-    (line, port), done = os.openpty(), threading.Event()
-    source = Amplifier(small_patient().head(), lsl.clock, "ward amplifier")
-    outlet = Outlet(replace(source.header, simulated=False))
-
-    def serve():
-        while not done.is_set():
-            if select.select([line], [], [], 0.02)[0]:
-                source.receive(os.read(line, 64))
-            outlet.push(*source.pull())
-
-    (thread := threading.Thread(target=serve)).start()
-    try:
-        yield os.ttyname(port)
-    finally:
-        done.set()
-        thread.join()
-        outlet.close()
-        for end in (line, port):
-            os.close(end)
 
 
 def test_enter_stops_ctrl_c_saves_and_the_sound_is_counted(tmp_path, data_folder):

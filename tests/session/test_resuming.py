@@ -2,12 +2,15 @@
 
 import errno
 from dataclasses import replace
+from datetime import datetime, timedelta
 from unittest.mock import patch
 
 import pytest
 from sessions import PowerCut, attended, log_of, played, quick_protocol, simulated_run
 
+from limen.app.session.results.replay import replay
 from limen.app.session.results.summary import summarise
+from limen.app.session.setup import Setup
 from limen.calibration.file import Calibration
 
 
@@ -39,6 +42,22 @@ def test_a_resumed_calibration_learns_from_all_its_trials(tmp_path):
     assert len(attended(leaves_after(100), protocol, tmp_path).calibration.scores) == 100
     assert len(simulated_run(protocol, tmp_path, resume=True).calibration.scores) == 144
     assert len(Calibration.load(tmp_path / "calibration.npz").scores) == 144
+
+
+def test_a_calibration_fitted_days_later_is_as_old_as_its_eeg(tmp_path):
+    then = datetime.now().astimezone() - timedelta(days=2)
+    protocol, header = quick_protocol("calibration", blocks=2), Setup.header
+    with patch.object(Setup, "header", lambda setup: header(setup) | {"started": then.isoformat()}):
+        attended(leaves_after(3), protocol, tmp_path)
+    assert simulated_run(protocol, tmp_path, resume=True).calibration.created == then
+
+
+def test_a_calibration_may_be_given_as_an_object(tmp_path, calibration_file):
+    calibration = Calibration.load(calibration_file)
+    live = simulated_run(quick_protocol(), tmp_path / "run", calibration=calibration, trials=3)
+    again = replay(tmp_path / "run/recording.xdf", tmp_path / "replay", calibration=calibration)
+    assert again.trials["log_bf"].tolist() == pytest.approx(live.trials["log_bf"].tolist())
+    assert Calibration.load(tmp_path / "replay/calibration.npz").auc == calibration.auc
 
 
 def test_results_that_found_no_room_are_written_by_resuming(tmp_path, calibration_file):

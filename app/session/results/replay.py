@@ -124,7 +124,7 @@ def replay(
     recording: str | Path | Recording,
     output: str | Path | None = None,
     *,
-    calibration: str | Path | None = None,
+    calibration: str | Path | Calibration | None = None,
     speed: float | None = None,
     headless: bool = True,
     overwrite: bool = False,
@@ -136,8 +136,8 @@ def replay(
     by default 1 in the dashboard, and as fast as possible without it.
     """
     recording = recording if isinstance(recording, Recording) else open_recording(recording)
-    given = Path(calibration) if calibration else _session_calibration(recording)
-    fitted = Calibration.load(given) if given else None
+    given = calibration or _session_calibration(recording)
+    fitted = Calibration.load(given) if isinstance(given, str | Path) else given
     if not headless:
         require_screen()
     driver = Replay(recording, fitted, speed or (math.inf if headless else 1.0))
@@ -176,9 +176,13 @@ def _run_through(replay: Replay, driver: Tapped | Replay) -> None:
                 time.sleep(_CHUNK_SECONDS)
 
 
-def _write(replay: Replay, folder: Path, given: Path | None, calibration: Calibration | None) -> Results:
+def _write(
+    replay: Replay, folder: Path, given: str | Path | Calibration | None, calibration: Calibration | None
+) -> Results:
     clear_results(folder, recordings_too=False)
-    if given and given.resolve() != (folder / CALIBRATION).resolve():
+    if isinstance(given, Calibration):
+        given.save(folder / CALIBRATION)
+    elif given and Path(given).resolve() != (folder / CALIBRATION).resolve():
         shutil.copyfile(given, folder / CALIBRATION)
     table = history_table(replay.history)
     write_table(table, folder / TRIALS)

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -86,7 +87,7 @@ class Script:
 
     def conclude(self) -> Results:
         """After the recording is closed."""
-        if self.setup.can_calibrate and not self.calibration:
+        if self.setup.can_calibrate and not self.calibration and len(self.session.history):
             try:
                 self._calibrate_on_itself()
             except (OSError, ValueError) as error:
@@ -198,9 +199,10 @@ class Script:
 
     def _calibrate_on_itself(self) -> None:
         self.session.show(message="Fitting the calibration")
-        self.adopt(self.session.work(jobs.calibrate, recordings_in(self.setup.folder), self.setup.patient))
-        assert self.calibration is not None
-        log.info("%s", describe(self.calibration))
+        fitted = self.session.work(jobs.calibrate, recordings_in(self.setup.folder), self.setup.patient)
+        # It is as old as its EEG, even if the session was resumed days later.
+        self.adopt(replace(fitted, created=datetime.fromisoformat(self.session.history.header["started"])))
+        log.info("%s", describe(fitted))
         self._rescore()
 
     def _rescore(self) -> None:
