@@ -1,11 +1,12 @@
 """The report of a guided bedside session."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
 from ...calibration.finding import Finding
+from ...decoder.trial import SCORED, ScoredTrial
 from ..session.bedside.form import Form
 from ..session.store.attempt import Attempt
 from ..session.updates import Step
@@ -35,12 +36,15 @@ def write_bedside_report(
 ) -> None:
     """Write one HTML file that prints on a few pages.
 
-    `attempts` are the patient's earlier sessions, without this one. `started` is when this one began; by
+    `attempts` are the patient's other sessions. `started` is when this one began; by
     default it is taken to have just ended. Without a `finding` the session is reported as not interpretable.
     """
     started = started or datetime.now().astimezone() - timedelta(seconds=summary.duration or 0)
     today = Attempt.of(started, form, finding)
-    every = [*sorted(attempts, key=lambda attempt: attempt.started.timestamp()), today]
+    # A report that is opened again, to be signed, may find later attempts than its own.
+    every = sorted([*attempts, today], key=lambda attempt: attempt.started.timestamp())
+    if finding and not summary.calibration:
+        summary = replace(summary, trials=_with_rejections(summary.trials, finding))
     write_page(
         path,
         "bedside.html",
@@ -55,3 +59,12 @@ def write_bedside_report(
         replication=replication(every),
         signature=signature,
     )
+
+
+def _with_rejections(trials: Sequence[ScoredTrial], finding: Finding) -> list[ScoredTrial]:
+    """Without a calibration no trial was judged at the bedside, so the finding's rejections are told."""
+    data = finding.data
+    status = {event.extra.get("trial"): each for event, each in zip(data.events, data.status, strict=True)}
+    status.pop(None, None)
+    judged = [(trial, str(status.get(trial.event.extra.get("trial"), SCORED))) for trial in trials]
+    return [trial if each == SCORED else replace(trial, status=each) for trial, each in judged]

@@ -202,6 +202,26 @@ def test_the_bedside_report_holds_what_a_physician_needs(tmp_path, finding):
     assert not re.search(FORBIDDEN, text, re.I)
 
 
+def test_a_report_without_a_calibration_gives_the_findings_rejections_and_its_own_place(tmp_path, finding):
+    events = [replace(event, extra={"trial": n}) for n, event in enumerate(finding.data.events, 1)]
+    status = np.where(np.arange(len(events)) < 3, "muscle", "scored")
+    finding = replace(
+        finding,
+        data=replace(finding.data, events=events, status=status),
+        steps=None,
+        held=None,
+        calibration=None,
+    )
+    trials = [ScoredTrial(event, "no calibration") for event in events]
+    summary = SessionSummary("Bedside session", "amplifier", finding.data.montage, trials)
+    later = [Attempt(MONDAY + timedelta(days=1), None, None, "unknown", None, "tuesday")]
+    form, path = Form(code="A", consent="patient"), tmp_path / "report.html"
+    write_bedside_report(path, summary, form, finding, attempts=later, started=MONDAY)
+    text, _ = read(path)
+    assert "All 144 3" in text and "muscle 3" in text
+    assert "attempt 1" in text and text.index("this report") < text.index("tuesday")
+
+
 def test_a_bedside_session_that_ended_early_is_not_interpretable(tmp_path):
     steps = [
         Step("signal", "Signal check", "failed", "Only 4 channels.", "Add gel."),
