@@ -68,9 +68,9 @@ def nelder_mead(density, x, condition):
     """The highest log likelihood that the paper's method reaches on one series."""
     mean, sd = (np.array([f(x[condition == c]) for c in range(len(LEVELS))]) for f in (np.mean, np.std))
     slope, floor = (mean[-1] - mean[1]) / (S_MAX - LEVELS[1]), 0.1 * np.sqrt(np.mean(sd**2))
-    c = (sd[-1] - sd[1]) / (mean[-1] - mean[1])
+    c = np.clip((sd[-1] - sd[1]) / (mean[-1] - mean[1]), 0, 1)
     free, positive, k, theta = (-np.inf, np.inf), (0, np.inf), (0.05, 5), (-15, -3)
-    spread = [(c, free), (sd[1] - c * mean[1], free)]
+    spread = [(c, (0, 1)), (sd[1] - c * mean[1], free)]
     start, bounds = zip(
         *{
             null: [(0, free), (1, (floor, np.inf))],

@@ -5,6 +5,10 @@ alone no level; here it is s = −∞. The paper states no constraints either. H
 fall with level, slopes lie between 0.05 and 5 per dB, the threshold is within one step of the
 tested levels, no SD is under a tenth of the pooled SD, and neither part of the high state exceeds
 five times the range of the responses.
+
+The SD of models 1 and 2 does not fall as their mean rises, nor rise faster than it: 0 ≤ c ≤ 1. Model 3
+is held to as much by its form and its bounds. With c free, model 2 alone would fit chance differences
+between the levels' SDs, and so lose to model 3 on held-out trials even where there is no response.
 """
 
 from abc import abstractmethod
@@ -47,8 +51,8 @@ class Null(Model):
 class _SingleState(Model):
     """One normal density whose mean and SD follow the same curve u(s), from 0 for noise alone to 1 at s_max.
 
-    The paper's σ = c·μ + d is fitted as the SDs at the two ends, which can be kept positive.
-    A point is (mean at 0, rise of the mean, SD at 0, SD at 1, the curve's own parameters).
+    The paper's σ = c·μ + d is fitted as c and the SD for noise alone, which can be kept positive.
+    A point is (mean at 0, rise of the mean, SD at 0, c, the curve's own parameters).
     """
 
     def __init__(self, s_max: float) -> None:
@@ -61,19 +65,19 @@ class _SingleState(Model):
     def _moments(
         self, points: np.ndarray, trials: Trials
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[np.ndarray]]:
-        low, rise, sd_low, sd_top = points.T[:4, :, None]
+        low, rise, sd_low, c = points.T[:4, :, None]
         u, derivatives = self._curve(points.T[4:, :, None], trials.levels)
         u = u * trials.sound
-        return low + rise * u, sd_low + (sd_top - sd_low) * u, u, derivatives
+        return low + rise * u, sd_low + c * rise * u, u, derivatives
 
     def log_likelihood(
         self, points: np.ndarray, trials: Trials, rows: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         mean, sd, u, derivatives = self._moments(points, trials)
         value, by_mean, by_sd = _normal(mean, sd, trials, rows)
-        by_u = (by_mean * points[:, 1:2] + by_sd * (points[:, 3:4] - points[:, 2:3])) * trials.sound
+        rise, by_response = points[:, 1:2], (by_mean + by_sd * points[:, 3:4]) * trials.sound
         return value, _totals(
-            by_mean, by_mean * u, by_sd * (1 - u), by_sd * u, *(by_u * d for d in derivatives)
+            by_mean, by_response * u, by_sd, by_sd * rise * u, *(by_response * rise * d for d in derivatives)
         )
 
     def simulate(self, points: np.ndarray, trials: Trials, rng: np.random.Generator) -> np.ndarray:
@@ -82,19 +86,16 @@ class _SingleState(Model):
 
     def _box(self, trials: Trials, *shape: tuple[float, float, float]) -> Box:
         sd = _pooled_sd(trials)
-        spread = (0.1 * sd, np.inf, 0.3 * sd)
-        # The rise stays above zero, because c is the change in SD divided by it.
-        return _box(
-            trials, (-np.inf, np.inf, 0.4 * sd), (1e-9 * sd, np.inf, 0.6 * sd), spread, spread, *shape
-        )
+        mean = (-np.inf, np.inf, 0.4 * sd), (0, np.inf, 0.6 * sd)
+        return _box(trials, *mean, (0.1 * sd, np.inf, 0.3 * sd), (0, 1, 0.3), *shape)
 
-    def _start(self, trials: Trials, *shape: float) -> np.ndarray:
-        mean, sd = trials.mean, np.sqrt(trials.variance)
-        return columns(mean[:, 0], mean[:, -1] - mean[:, 0], sd[:, 0], sd[:, -1], *shape, n=len(trials))
+    def _start(self, trials: Trials, c: float, *shape: float) -> np.ndarray:
+        low, sd = trials.mean[:, 0], _pooled_sd(trials)
+        rise = np.maximum(trials.mean[:, -1] - low, 0.1 * sd)
+        return columns(low, rise, sd, c, *shape, n=len(trials))
 
     def _shared_parameters(self, points: np.ndarray) -> dict[str, np.ndarray]:
-        low, rise, sd_low, sd_top = points.T[:4]
-        c = (sd_top - sd_low) / rise
+        low, rise, sd_low, c = points.T[:4]
         return {"mu_max": low + rise, "c": c, "d": sd_low - c * low}
 
 
@@ -111,17 +112,19 @@ class Linear(_SingleState):
         return self._box(trials, (0, np.inf, 1 / max(np.ptp(trials.levels), 1)))
 
     def starts(self, trials: Trials) -> np.ndarray:
-        return np.stack([self._start(trials, (low + high) / 2) for low, high in self._pieces(trials)])
+        return np.stack(
+            [self._start(trials, c, piece.mean()) for piece in self._pieces(trials) for c in (0, 1)]
+        )
 
     def regions(self, trials: Trials, n_starts: int) -> Box:
         box = super().regions(trials, n_starts)
-        box.lower[:, 4], box.upper[:, 4] = np.repeat(self._pieces(trials), len(trials), 0).T
+        box.lower[:, 4], box.upper[:, 4] = np.repeat(self._pieces(trials), 2 * len(trials), 0).T
         return box
 
     def _pieces(self, trials: Trials) -> np.ndarray:
-        """Ranges of steepness. The likelihood has a kink wherever the line's foot crosses a level."""
+        """Ranges of steepness: flat, and then between the kinks where the line's foot crosses a level."""
         kinks = 1 / (self.s_max - np.unique(trials.levels[trials.levels < self.s_max]))
-        edges = np.concatenate([[0], kinks, [2 * kinks.max(initial=1)]])
+        edges = np.concatenate([[0, 1e-9], kinks, [2 * kinks.max(initial=1)]])
         return np.column_stack([edges[:-1] * (1 + 1e-9), edges[1:] * (1 - 1e-9)])
 
     def parameters(self, points: np.ndarray) -> dict[str, np.ndarray]:
@@ -144,7 +147,10 @@ class Unimodal(_SingleState):
         return self._box(trials, (*_LOG_SLOPES, 1.0), _threshold_range(trials))
 
     def starts(self, trials: Trials) -> np.ndarray:
-        return np.stack([self._start(trials, np.log(k), theta) for k, theta in _sigmoids(trials)])
+        plain = [(0.1, np.log(k), theta) for k, theta in _sigmoids(trials)]
+        # Where the response is weak, the best curve may be one step from noise alone to all the sounds.
+        flat = [(c, _LOG_SLOPES[0], _threshold_range(trials)[0]) for c in (0, 1)]
+        return np.stack([self._start(trials, *start) for start in (*plain, *flat)])
 
     def parameters(self, points: np.ndarray) -> dict[str, np.ndarray]:
         k, theta = np.exp(points[:, 4]), points[:, 5]

@@ -17,8 +17,8 @@ _N_PEOPLE, _N_TRIALS = 20, 160
 _BIN_EDGES = np.linspace(-4, 9, 53)
 # In the coordinates that each model's docstring gives.
 _POINTS = {
-    "linear": (0, 4, 1, 1.3, 0.1),
-    "unimodal": (0, 4, 1, 1.3, np.log(1.0), -9),
+    "linear": (0, 4, 1, 0.075, 0.1),
+    "unimodal": (0, 4, 1, 0.075, np.log(1.0), -9),
     "bifurcation": (0, 1, np.log(1.0), -9, 3.2, 1, np.log(0.5)),
 }
 
