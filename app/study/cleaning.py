@@ -30,6 +30,8 @@ _LONGEST_PIECE = 300.0
 _MOST_BAD_CHANNELS = 0.25
 _LOUD_CHANNEL = 4.0
 """Times the median channel's amplitude."""
+_WHITENING_FLOOR = 0.01
+"""Of the mean channel's variance. Interpolation and ICA leave some patterns with none."""
 _FEWEST_TO_INTERPOLATE = 8
 _ICA_COMPONENTS, _ICA_SAMPLES = 20, 20_000
 _ABOVE_EYES = ("Fp1", "Fpz", "Fp2", "AF7", "AF8")
@@ -97,18 +99,39 @@ def clean(
 
 
 def outlying_trials(data: np.ndarray) -> np.ndarray:
-    """Trials beyond `REJECTION_Z` in range, variance or deviation from the channels' means, until none is."""
+    """The paper's rejection by range, variance and deviation, and then one by whitened power.
+
+    The second stands in for the paper's inspection by eye.
+    """
     means = data.mean(axis=2)
-    measures = np.array([np.ptp(data, axis=2), data.var(axis=2), np.abs(means - means.mean(axis=0))]).mean(
-        axis=2
-    )
-    rejected = np.zeros(len(data), bool)
+    measures = np.array([np.ptp(data, axis=2), data.var(axis=2), np.abs(means - means.mean(axis=0))])
+    rejected = _beyond_z(measures.mean(axis=2))
+    rest = np.flatnonzero(~rejected)
+    rejected[rest] = _beyond_z(_whitened_power(data[rest])[None])
+    return rejected
+
+
+def _beyond_z(measures: np.ndarray) -> np.ndarray:
+    """Which trials lie beyond `REJECTION_Z` in any of (n_measures, n_trials), repeated until none does."""
+    rejected = np.zeros(measures.shape[1], bool)
     while True:
         kept = measures[:, ~rejected]
-        beyond = np.abs(measures.T - kept.mean(axis=1)) > REJECTION_Z * kept.std(axis=1)
-        if not (beyond.any(axis=1) & ~rejected).any():
+        beyond = (np.abs(measures.T - kept.mean(axis=1)) > REJECTION_Z * kept.std(axis=1)).any(axis=1)
+        if not (beyond & ~rejected).any():
             return rejected
-        rejected |= beyond.any(axis=1)
+        rejected |= beyond
+
+
+def _whitened_power(data: np.ndarray) -> np.ndarray:
+    """Each trial's power, with every spatial pattern of the session scaled to the same variance.
+
+    A jump in one electrode hardly moves a mean over channels. But a decoder amplifies the patterns in which
+    EEG is quiet, so the jump becomes an outlier of projected activity, and outliers decide between models.
+    """
+    scatter = np.array([np.cov(trial) for trial in data])
+    covariance = scatter.mean(axis=0)
+    floor = _WHITENING_FLOOR * covariance.diagonal().mean() * np.eye(len(covariance))
+    return np.tensordot(scatter, np.linalg.pinv(covariance + floor, hermitian=True))
 
 
 def remove_eye_components(data: np.ndarray, channels: Sequence[str]) -> int:

@@ -71,6 +71,14 @@ def test_every_fault_is_repaired_or_accounted_for(real):
     assert np.corrcoef(repaired.ravel(), true.ravel())[0, 1] > 0.7
 
 
+def test_a_jump_in_one_electrode_is_rejected_though_the_other_channels_drown_it():
+    rng = np.random.default_rng(0)
+    common = rng.uniform(8, 12, (100, 1, 1)) * rng.normal(size=(100, 1, 250))
+    data = common + rng.normal(size=(100, 32, 250))
+    data[7, 3, 100:] += 15
+    assert np.flatnonzero(outlying_trials(data)).tolist() == [7]
+
+
 def test_rejection_goes_on_until_the_outliers_that_hid_behind_others_are_gone():
     data = np.random.default_rng(0).normal(size=(100, 8, 250))
     data[:3] *= np.array([1000, 30, 2])[:, None, None]
