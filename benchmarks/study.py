@@ -28,6 +28,11 @@ from limen.app.study.simulation import simulate_study
 from limen.app.study.study import find_people
 from limen.models.logistic import fit_classifiers
 
+from .responses import PEOPLE, SHARED, tool
+
+SEED = 100
+"""Not among those on which the cleaning, the bounds of the fits and the test of a peak were chosen."""
+
 
 def timed(work, *arguments, repeats=3):
     """The result, and the median processor time."""
@@ -81,32 +86,32 @@ def run_and_watch(command):
     return time.perf_counter() - start, sum(processor.values()), peak
 
 
+def add_to_real_eeg(folder, kind, strength):
+    """Five people's real EEG with responses from another simulator, and the design's columns only."""
+    hybrid = tool()
+    for person in PEOPLE:
+        background = hybrid.background(SHARED / "data" / "eeg64" / f"{person}.zip")
+        session = hybrid.make(background, kind, strength * hybrid.LATE_UV[person], SEED, int(person[1:]))
+        (eeg := folder / f"sub-{person}" / "eeg").mkdir(parents=True)
+        hybrid.write(session, eeg / f"sub-{person}_task-active")
+
+
 def group(folder, args):
     data, output = folder / "bids", folder / "results"
-    if not data.exists():
-        simulate_study(data, Patient(args.group, sfreq=args.rate), args.people, args.trials, args.tasks)
-    wall, processor, peak = run_and_watch([sys.executable, "-m", "limen.app", "study", data, "-o", output])
+    if not data.exists() and args.real_eeg:
+        add_to_real_eeg(data, args.group, args.strength)
+    elif not data.exists():
+        like = Patient(args.group, SEED, strength=args.strength, sfreq=args.rate)
+        simulate_study(data, like, args.people, args.trials, args.tasks)
+    command = [sys.executable, "-m", "limen.app", "study", data, "-o", output, "--jobs", str(args.jobs)]
+    wall, processor, peak = run_and_watch(command)
     print(f"{wall:.0f} s on the clock, {processor:.0f} s of processor time, {peak / 1e9:.1f} GB at the peak")
 
     def table(name):
         return pd.read_csv(output / f"{name}.tsv", sep="\t", keep_default_na=False, na_values="n/a")
 
-    comparison, tests, predicted = (
-        table("model-comparison"),
-        table("projected-tests"),
-        table("predicted-reports"),
-    )
-    period = pd.cut(comparison.time_s, [-1, 0, 0.245, 0.705, 2], labels=["before", "early", "late", "after"])
-    print(
-        comparison.groupby(["task", period, "model"]).agg(
-            {"pxp": "mean", "pxp_without_null": "mean", "significant": "sum"}
-        )
-    )
-    print(comparison[(period == "late") & (comparison.pxp > 0.95)].groupby(["task", "model"]).size())
-    print(tests[tests.window_ms == "400-500"].to_string(index=False))
-    print(
-        f"Reports are predicted with an AUC of up to {predicted[predicted.level == 'within'].auc.max():.2f}"
-    )
+    for row in table("pattern").itertuples():
+        print(f"{row.task}, {row.part}: {row.result}. {row.evidence}")
     print(table("beyond-the-paper").to_string(index=False))
     print(table("findings").groupby(["task", "outcome"]).size())
 
@@ -118,6 +123,9 @@ def main():
     parser.add_argument("--trials", type=int, default=960)
     parser.add_argument("--tasks", nargs="+", choices=["active", "passive"], default=["active", "passive"])
     parser.add_argument("--rate", type=float, default=500.0)
+    parser.add_argument("--strength", type=float, default=1.0, help="the size of the responses")
+    parser.add_argument("--real-eeg", action="store_true", help="add the responses to five people's real EEG")
+    parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--keep", type=Path, metavar="DIR", help="leave the recordings and the results here")
     args = parser.parse_args()
     mne.set_log_level("error")

@@ -8,7 +8,7 @@ import pandas as pd
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from ..study.design import LATE_MS
+from ..study.pattern import NOT_SHOWN, NOT_TESTED, OPPOSITE, RIVALS, SHOWN
 from ..study.tables import Study
 from . import page
 from . import study_dynamics as dynamics
@@ -44,9 +44,29 @@ _FOR_THE_STUDY: dict[str, Callable[[Any], Figure]] = {
     "model-distributions": responses.model_distributions,
     "model-profiles": responses.model_profiles,
 }
-_WORDS = {word.lower(): word for word in ("AUC", "dB", "EEG", "FDR", "SD", "SEM", "SNR")}
-_WORDS |= {"chi2": "χ²", "cohens": "Cohen’s", "ms": "(ms)"}
+_HEADINGS = {
+    "window_ms": "window (ms)",
+    "without_eeg": "without EEG",
+    "mean_F": "bend of mean: F",
+    "sd_F": "bend of SD: F",
+    "mean_p_fdr": "p",
+    "sd_p_fdr": "p",
+    "peak_snr_db": "greatest SD (dB)",
+    "peak_p_fdr": "peak: p",
+    "p_fdr": "corrected p",
+    "chi2": "χ²",
+    "mean": "mean r",
+    "sem": "SEM",
+    "cohens_d": "Cohen’s d",
+    "auc": "decoder’s AUC",
+}
 _PRINTED = ("cleaning", "evoked-tests", "projected-tests", "mixed-model", "correlation-by-window", "findings")
+_AGAINST_RIVALS = {
+    SHOWN: "Two states survive the stronger rivals.",
+    OPPOSITE: "A graded response explains it better than two states.",
+    NOT_SHOWN: "Between two states and the stronger rivals, the data do not decide.",
+    NOT_TESTED: "It could not be tested against the stronger rivals.",
+}
 
 
 def write_study_report(path: Path, study: Study, name: str) -> None:
@@ -80,52 +100,49 @@ def _figures(name: str, table: pd.DataFrame) -> list[tuple[str, Markup]]:
 
 
 def _as_text(table: Any) -> pd.DataFrame:
-    def text(cell: Any) -> str:
+    def text(cell: Any, column: str) -> str:
         if pd.isna(cell):
             return MISSING
         if pd.api.types.is_bool(cell):
             return "yes" if cell else "no"
+        if "p" in column.split("_"):
+            return "< 0.001" if cell < 0.001 else f"{cell:.3f}"
+        if column == "window_ms":
+            return cell.replace("-", "–")
         return f"{cell:.3g}".replace("-", "−") if isinstance(cell, float) else str(cell)
 
-    def heading(name: str) -> str:
-        return " ".join(_WORDS.get(word, word) for word in name.split("_"))
-
     shown = table.drop(columns=["notes", "explanation"], errors="ignore").astype(object)
-    return shown.map(text).rename(columns=heading)
+    texts = pd.DataFrame({column: [text(cell, column) for cell in shown[column]] for column in shown})
+    return texts.rename(columns=lambda name: _HEADINGS.get(name, name.replace("_", " ")))
 
 
-def _summary(tables: dict[str, Any]) -> dict[str, dict[str, str]]:
-    """The main results of each task, in words."""
-    summary = {}
-    for task, sessions in split(tables["cleaning"], "task"):
-        own = {name: table[table["task"] == task] for name, table in tables.items() if "task" in table}
-        own = {name: table for name, table in own.items() if len(table)}
-        facts = summary[task] = {"People": f"{sessions['used'].sum()} of {len(sessions)} used"}
-        if "model-comparison" in own:
-            late = own["model-comparison"]
-            late = late[late["time_s"].between(LATE_MS[0] / 1000, LATE_MS[1] / 1000)]
-            models = late.groupby("model", sort=False)
-            title = f"Paper’s comparison, in {late['time_s'].nunique()} late windows"
-            facts[title] = "\n".join(
-                f"{model}: mean pxp {rows['pxp'].mean():.2f}, above 0.95 in {(rows['pxp'] > 0.95).sum()}, "
-                f"past Simes’s threshold in {rows['significant'].sum()}"
-                for model, rows in models
-            )
-            alone = dict(split(own["model-comparison"], "model"))["bifurcation"]["pxp_without_null"]
-            times = own["model-comparison"]["time_s"][alone.index]
-            facts["Without the null model"] = (
-                f"Against the unimodal model alone, bifurcation has a mean pxp of "
-                f"{alone[times.isin(late['time_s'])].mean():.2f} in those windows, and "
-                f"{alone[times < 0].mean():.2f} before the sound."
-            )
-        if "beyond-the-paper" in own:
-            best = dict(split(own["beyond-the-paper"], "model"))["two-state"].iloc[-1]
-            decoder = "Limen’s" if best["decoder"] == "limen" else "the paper’s"
-            facts["Against stronger rivals"] = (
-                f"With {decoder} decoder, two states have a protected exceedance probability of "
-                f"{best['pxp']:.2f}, where 0.50 is chance."
-            )
-        if "findings" in own:
-            counts = own["findings"]["outcome"].value_counts()
-            facts["Each person’s finding"] = ", ".join(f"{outcome}: {n}" for outcome, n in counts.items())
+def _summary(tables: dict[str, Any]) -> list[dict[str, Any]]:
+    """For each task, the conclusion in words and the parts that it rests on."""
+    summary = []
+    for task, parts in split(tables["pattern"], "task"):
+        used = dict(split(tables["cleaning"], "task"))[task]["used"]
+        findings = dict(split(tables["findings"], "task")) if "findings" in tables else {}
+        summary.append(
+            {
+                "task": task,
+                "people": f"{used.sum()} of {len(used)}",
+                "conclusion": _conclusion(dict(zip(parts["part"], parts["result"], strict=True))),
+                "parts": parts.to_dict("records"),
+                "outcomes": findings[task]["outcome"].value_counts().to_dict() if task in findings else {},
+            }
+        )
     return summary
+
+
+def _conclusion(results: dict[str, str]) -> str:
+    paper = [result for part, result in results.items() if part != RIVALS]
+    n_shown, n_tested = paper.count(SHOWN), len(paper) - paper.count(NOT_TESTED)
+    if not n_tested:
+        return "The paper’s pattern could not be tested in this group."
+    if n_shown == len(paper):
+        pattern = "This group shows the paper’s whole pattern."
+    elif n_shown == n_tested:
+        pattern = f"This group shows those parts of the paper’s pattern that could be tested, {n_shown} of 4."
+    else:
+        pattern = f"This group does not show the paper’s whole pattern: it has {n_shown} of the 4 parts."
+    return f"{pattern} {_AGAINST_RIVALS[results[RIVALS]]}"

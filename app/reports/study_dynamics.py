@@ -9,10 +9,13 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
 from ..study.comparison import ALL_LEVELS, WITHIN_LEVELS
+from ..study.design import LATE_MS
 from ..study.head import cortex
+from ..study.pattern import DECISIVE
 from . import palette
 from .study_plots import (
     SIGNIFICANT,
+    TIME_LABEL,
     a_line_a_level,
     band,
     grid,
@@ -27,7 +30,6 @@ from .study_plots import (
 from .topomap import COLOURMAP
 from .wording import level_name
 
-_TIME = "Time from the sound (s)"
 _MODEL_COLOURS = {
     "null": palette.UNCERTAIN,
     "unimodal": palette.LOW,
@@ -64,8 +66,10 @@ def sensitivity(table: Any) -> Figure:
 
 
 def model_comparison(table: Any) -> Figure:
-    figure, ((axes,),) = grid(1, 1, 2.5)
-    figure.set_figwidth(6.0)
+    figure, ((axes,),) = grid(1, 1, 2.9)
+    figure.set_figwidth(7.0)
+    axes.axvspan(LATE_MS[0] / 1000, LATE_MS[1] / 1000, color=palette.PANEL, zorder=0)
+    axes.axhline(DECISIVE, color=palette.RULE, linewidth=0.8, linestyle="--", zorder=1)
     for index, (model, rows) in enumerate(split(table, "model")):
         axes.plot(rows["time_s"], rows["pxp"], color=_MODEL_COLOURS[model], label=model)
         mark(axes, rows["time_s"][rows["significant"]], _MODEL_COLOURS[model], index)
@@ -73,7 +77,7 @@ def model_comparison(table: Any) -> Figure:
     name = "bifurcation against unimodal alone"
     axes.plot(alone["time_s"], alone["pxp_without_null"], ":", color=palette.INK, linewidth=1, label=name)
     time_axis(axes, 1 / 3)
-    axes.set(xlabel=_TIME, ylabel="Protected exceedance probability", ylim=(-0.14, 1.03))
+    axes.set(xlabel=TIME_LABEL, ylabel="Protected exceedance (pxp)", ylim=(-0.14, 1.03))
     legend(figure, axes)
     return figure
 
@@ -93,13 +97,13 @@ def prediction(table: Any) -> Figure:
             axes.plot(rows["time_s"], rows["auc"], color=colour, label=name, linewidth=0.7)
         mark(axes, rows["time_s"][rows["p_fdr"] < SIGNIFICANT], colour, index)
     time_axis(axes, 0.5)
-    axes.set(xlabel=_TIME, ylabel="AUC", ylim=(0.2, 1))
+    axes.set(xlabel=TIME_LABEL, ylabel="AUC", ylim=(0.2, 1))
     legend(figure, axes)
     return figure
 
 
 def beyond_the_paper(table: Any) -> Figure:
-    names = {"paper": "Paper's decoder", "limen": "Limen's decoder"}
+    names = {"paper": "Paper’s decoder", "limen": "Limen’s decoder"}
     panels = list(table.groupby(["decoder", "comparison"], sort=False))
     figure, (row,) = grid(1, len(panels), 2.3, sharex=False)
     for axes, ((decoder, comparison), rows) in zip(row, panels, strict=True):
@@ -153,5 +157,5 @@ def source_regions(table: Any) -> Figure:
         time_axis(axes)
         axes.set_title(region.capitalize())
     legend(figure, row[0])
-    label(figure, _TIME, "sLORETA amplitude")
+    label(figure, TIME_LABEL, "sLORETA amplitude")
     return figure

@@ -16,6 +16,7 @@ from .wording import level_name
 
 REPORT_COLOURS = {"not heard": palette.LOW, "heard": palette.HIGH}
 SIGNIFICANT = 0.05
+TIME_LABEL = "Time from the sound (s)"
 
 
 def split(table: Any, column: str) -> list[tuple[Any, Any]]:

@@ -1,8 +1,10 @@
 """Figures of behaviour, evoked responses and projected activity. Each is drawn from rows of one table."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..study.behaviour import GROUP
@@ -10,6 +12,7 @@ from . import palette
 from .study_plots import (
     REPORT_COLOURS,
     SIGNIFICANT,
+    TIME_LABEL,
     a_line_a_level,
     against_level,
     band,
@@ -26,7 +29,6 @@ from .study_plots import (
 from .wording import level_name
 
 _LEVEL = "Level (dB SNR; ∅ is noise alone)"
-_TIME = "Time from the sound (s)"
 _STATISTICS = {"mean": "Mean", "sd": "SD"}
 
 
@@ -66,14 +68,28 @@ def mind_wandering(table: Any) -> Figure:
 
 
 def evoked(table: Any) -> Figure:
-    channels = split(table, "channel")
-    figure, (row,) = grid(1, len(channels), 2.3)
-    for axes, (channel, rows) in zip(row, channels, strict=True):
-        a_line_a_level(axes, rows, "time_s")
+    return _time_courses(split(table, "channel"), lambda axes, rows: a_line_a_level(axes, rows, "time_s"))
+
+
+def evoked_by_report(table: Any) -> Figure:
+    def draw(axes: Axes, both: Any) -> None:
+        for report, rows in split(both, "report"):
+            band(axes, rows["time_s"], rows, color=REPORT_COLOURS[report], label=report, linewidth=1)
+        mark(axes, both["time_s"][both["p_fdr"] < SIGNIFICANT], palette.INK)
+
+    level = level_name(table["snr_db"].iloc[0])
+    return _time_courses([(f"{channel} at {level}", rows) for channel, rows in split(table, "channel")], draw)
+
+
+def _time_courses(parts: list[tuple[str, Any]], draw: Callable[[Axes, Any], None]) -> Figure:
+    """A panel in µV for each named table."""
+    figure, (row,) = grid(1, len(parts), 2.3)
+    for axes, (name, rows) in zip(row, parts, strict=True):
+        draw(axes, rows)
         time_axis(axes)
-        axes.set_title(channel, parse_math=False)
+        axes.set_title(name, parse_math=False)
     legend(figure, row[0])
-    label(figure, _TIME, "µV")
+    label(figure, TIME_LABEL, "µV")
     return figure
 
 
@@ -103,20 +119,6 @@ def profiles(table: Any) -> Figure:
     return figure
 
 
-def evoked_by_report(table: Any) -> Figure:
-    channels = split(table, "channel")
-    figure, (row,) = grid(1, len(channels), 2.3)
-    for axes, (channel, both) in zip(row, channels, strict=True):
-        for report, rows in split(both, "report"):
-            band(axes, rows["time_s"], rows, color=REPORT_COLOURS[report], label=report, linewidth=1)
-        mark(axes, both["time_s"][both["p_fdr"] < SIGNIFICANT], palette.INK)
-        time_axis(axes)
-        axes.set_title(f"{channel} at {level_name(both['snr_db'].iloc[0])}", parse_math=False)
-    legend(figure, row[0])
-    label(figure, _TIME, "µV")
-    return figure
-
-
 def order_control(table: Any) -> Figure:
     measures = split(table, "measure")
     figure, (row,) = grid(1, len(measures), 2.4, sharex=False, sharey=False)
@@ -134,7 +136,7 @@ def order_control(table: Any) -> Figure:
         else:
             axes.plot(rows["time_s"], rows[["done_first", "done_second"]], label=[first, second], linewidth=1)
             mark(axes, differing["time_s"], palette.INK)
-            axes.set(xlabel=_TIME, ylabel="µV" if measure == "time course" else "AUC")
+            axes.set(xlabel=TIME_LABEL, ylabel="µV" if measure == "time course" else "AUC")
     legend(figure, row[0])
     return figure
 
@@ -176,7 +178,7 @@ def correlation(table: Any) -> Figure:
         )
         mark(axes, rows["time_s"][rows["p_fdr"] < SIGNIFICANT], palette.SERIES[index], index)
     time_axis(axes)
-    axes.set(xlabel=_TIME, ylabel="Correlation with audibility", ylim=(-1, 1))
+    axes.set(xlabel=TIME_LABEL, ylabel="Correlation with audibility", ylim=(-1, 1))
     legend(figure, axes)
     return figure
 

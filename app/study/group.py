@@ -66,7 +66,7 @@ class Group:
         """The people who gave any such answer."""
         sessions = [s for s in self.sessions if s.trials[list(questions)].notna().to_numpy().any()]
         if not sessions:
-            raise NoAnswers(f"The events have no {' or '.join(questions)}.")
+            raise NoAnswers(f"No trial has a value in the events’ column {' or '.join(questions)}.")
         return replace(self, sessions=sessions)
 
     def other_sessions(self, session: SessionResult) -> list[SessionResult]:

@@ -5,6 +5,7 @@ They are taken alike from a group of electrodes and from projected activity.
 
 import numpy as np
 import pandas as pd
+from numpy.polynomial import Polynomial
 
 from .design import NOISE, WINDOW_NAMES, Unsupported
 from .group import Group
@@ -30,26 +31,36 @@ def profile_table(group: Group, profiles: np.ndarray) -> pd.DataFrame:
 def profile_tests(group: Group, profiles: np.ndarray) -> pd.DataFrame:
     """Whether the profiles bend, and whether the variability has a peak, in each window.
 
-    The first is the paper's test: a repeated-measures ANOVA on the slopes between neighbouring levels, with
-    noise alone one step below the faintest. For a peak, some level must beat both ends of the profile in
-    one-sided paired t tests, with Bonferroni's correction for the choice of that level.
+    The first is the paper's test: a repeated-measures ANOVA on the slopes between the levels that everybody
+    has, with noise alone one step below the faintest.
     """
     profiles = profiles[np.isfinite(profiles).any(axis=(1, 2, 3))]
     complete = np.isfinite(profiles).all(axis=(0, 1, 3))
-    profiles, levels = profiles[:, :, complete], group.levels[complete]
-    if len(profiles) < 2 or len(levels) < 4:
+    if len(profiles) < 2 or complete.sum() < 4 or not complete[0]:
         raise Unsupported("The tests need two people or more, with noise alone and three levels in common.")
-    steps = np.diff(levels[1:])
-    slopes = np.diff(profiles, axis=2) / np.append(steps[0], steps)[:, None]
+    steps = np.diff(group.levels[complete][1:])
+    slopes = np.diff(profiles[:, :, complete], axis=2) / np.append(steps[0], steps)[:, None]
     table = tidy({"window_ms": WINDOW_NAMES}, {})
     for index, statistic in enumerate(STATISTICS):
         anova = repeated_measures_anova(slopes[:, index])
         table["df"] = f"{anova['df1']}, {anova['df2']}"
         table[f"{statistic}_F"], table[f"{statistic}_p_fdr"] = anova["F"], anova["p_fdr"]
 
-    sd, inner = profiles[:, 1], levels[1:-1]
-    p = np.maximum(*(t_test(sd[:, 1:-1] - sd[:, [end]], one_sided=True)["p"] for end in (0, -1)))
+    mean, sd = describe(profiles)["mean"]
+    p = [peak_test(mean[:, window], profiles[:, 1, :, window]) for window in range(len(WINDOW_NAMES))]
     return table.assign(
-        peak_snr_db=inner[sd[:, 1:-1].mean(axis=0).argmax(axis=0)],
-        peak_p_fdr=fdr(np.minimum(1, len(inner) * p.min(axis=0))),
+        peak_snr_db=group.levels[1:][np.nanargmax(sd[1:], axis=0)], peak_p_fdr=fdr(np.array(p))
     )
+
+
+def peak_test(mean: np.ndarray, sd: np.ndarray) -> float:
+    """The p value for people's SDs (n_people, n_levels) rising and then falling with the group's `mean`.
+
+    Against the mean, the unimodal model's SD is a line and bifurcation's is an arch. So each person gets a
+    parabola, which must slope up at the least mean and down at the greatest. The larger p of those two
+    one-sided t tests needs no correction.
+    """
+    x = (mean - np.nanmin(mean)) / (np.nanmax(mean) - np.nanmin(mean))
+    parabolas = [Polynomial.fit(x[np.isfinite(own)], own[np.isfinite(own)], 2) for own in sd]
+    slopes = np.array([parabola.deriv()(np.array([0, 1])) for parabola in parabolas])
+    return t_test(slopes * [1, -1], one_sided=True)["p"].max()

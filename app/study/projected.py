@@ -105,7 +105,7 @@ def _rated(group: Group) -> list[tuple[SessionResult, SessionResult, int]]:
         if rated is not None:
             people.append((session, rated, 0 if rated is session else _best_shift(session, rated)))
     if not people:
-        raise NoAnswers("The events have no audibility.")
+        raise NoAnswers("No trial has a value in the events’ column audibility.")
     return people
 
 

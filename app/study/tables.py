@@ -9,6 +9,7 @@ from . import behaviour, comparison, evoked, generalisation, predictions, projec
 from .design import ARTEFACT, BAD_CHANNELS, MOST_REJECTED, NoAnswers, Unsupported
 from .group import Group
 from .mixed_model import mixed_model
+from .pattern import pattern
 from .results import PersonResult, SessionResult
 from .sources import Sources
 
@@ -84,6 +85,7 @@ def tabulate(people: Sequence[PersonResult]) -> Study:
             study.tables[name] = make().reset_index(drop=True)
         except Unsupported as refusal:
             study.left_out[name] = [str(refusal)]
+    study.tables["pattern"] = pattern(study.tables)
     return study
 
 

@@ -65,7 +65,13 @@ def test_what_the_data_cannot_support_is_left_out_with_a_note(finished):
     assert table(finished, "generalisation").auc.max() > 0.8
     for name in ("behaviour", "model-comparison", "source-maps"):
         assert not (finished / f"{name}.tsv").exists()
-    for note in ("no correct or audibility", "needs 3 levels", "need 16 channels", "SIMULATED DATA"):
+    for note in (
+        "column correct or audibility",
+        "needs 3 levels",
+        "need 16 channels",
+        "could not be tested",
+        "SIMULATED DATA",
+    ):
         assert note in page
 
 

@@ -9,7 +9,7 @@ import pytest
 from scipy.special import expit
 
 from limen.app.reports.study import write_study_report
-from limen.app.study import comparison, head, projected
+from limen.app.study import comparison, head
 from limen.app.study.design import ARTEFACT, KEPT, NOISE, TIMES, Epochs, Unsupported
 from limen.app.study.group import Group
 from limen.app.study.person import analyse_person
@@ -142,6 +142,7 @@ def test_only_bifurcation_predicts_a_peak_of_variability(study):
     sd = rows(study.tables["model-profiles"], statistic="sd")
     peaks = sd.loc[sd.groupby("model")["mean"].idxmax()].set_index("model").snr_db
     assert peaks.to_dict() == {"linear": -5, "unimodal": -5, "bifurcation": -9}
+    assert sd.loc[sd["mean"].idxmax()].model == "bifurcation"
 
 
 def test_the_report_has_every_analysis(study, tmp_path):
@@ -150,13 +151,15 @@ def test_the_report_has_every_analysis(study, tmp_path):
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert all(f'href="{name}.tsv"' in page for name in study.tables)
     assert "SIMULATED DATA" in page and "&lt;p0&gt;" in page and "There is no continuous EEG." in page
+    assert "This group shows the paper’s whole pattern." in page
 
 
 def test_a_graded_group_does_not_give_the_pattern():
-    sessions = [analyse_person(str(n), [Synthetic("active", "1", n, False)]).sessions[0] for n in range(4)]
-    group = Group("active", sessions, sessions)
-    assert mean_pxp(comparison.model_comparison(group), 0.35, 0.55).idxmax() == "unimodal"
-    assert projected.projected_tests(group).peak_p_fdr.min() > 0.05
+    tables = tabulate([analyse_person(str(n), [Synthetic("active", "1", n, False)]) for n in range(4)]).tables
+    assert mean_pxp(tables["model-comparison"], 0.35, 0.55).idxmax() == "unimodal"
+    _, peak, late, _, rivals = tables["pattern"].itertuples()
+    assert peak.result == late.result == rivals.result == "not shown"
+    assert "With only 4 people, no pxp can exceed" in late.evidence
 
 
 def test_a_level_that_half_of_the_people_lack_is_averaged_over_the_others(people):

@@ -7,6 +7,7 @@ from statsmodels.stats.anova import AnovaRM
 
 from limen.app.study import statistics
 from limen.app.study.design import MODELS
+from limen.app.study.profiles import peak_test
 from limen.models.response import Trials, cross_validate, fit
 from limen.models.response_paper import paper_models
 
@@ -45,6 +46,27 @@ def test_an_auc_within_levels_gets_no_help_from_the_level():
     heard, score = rng.random(2000) < 0.1 + 0.8 * level, rng.normal(3 * level)[:, None]
     assert statistics.auc(score, heard, 0 * level)[0] == pytest.approx(roc_auc_score(heard, score))
     assert statistics.auc(score, heard, level)[0] == pytest.approx(0.5, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("shape", "lowest", "highest"),
+    [("flat", 0, 0.07), ("line", 0, 0.01), ("plateau", 0, 0.08), ("arch", 0.8, 1)],
+)
+def test_a_peak_is_found_in_an_arch_only(shape, lowest, highest):
+    rng, mean = np.random.default_rng(0), np.array([0, 0.05, 0.15, 0.5, 0.85, 1])
+    sd = {"flat": 0 * mean, "line": mean, "plateau": mean * (2 - mean), "arch": 4 * mean * (1 - mean)}[shape]
+    groups = 1 + 0.1 * sd + rng.normal(0, 0.06, (200, 20, len(mean)))
+    groups[:, :3, -1] = np.nan
+    assert lowest <= np.mean([peak_test(-mean, people) < 0.05 for people in groups]) <= highest
+
+
+def test_without_a_response_neither_unimodal_nor_bifurcation_is_ahead():
+    snr_db = np.tile([np.nan, -13, -11, -9, -7, -5], 80)
+    trials, models = Trials(np.random.default_rng(0).normal(size=(300, 480)), snr_db), paper_models(snr_db)
+    null, unimodal, bifurcation = (
+        cross_validate(models[name], trials, np.arange(480) // 48).evidence.mean() for name in MODELS
+    )
+    assert null > max(unimodal, bifurcation) and abs(bifurcation - unimodal) < 0.1
 
 
 def test_the_models_fit_the_real_listener(shared):
