@@ -35,8 +35,8 @@ def profile_tests(group: Group, profiles: np.ndarray) -> pd.DataFrame:
     has, with noise alone one step below the faintest.
     """
     profiles = profiles[np.isfinite(profiles).any(axis=(1, 2, 3))]
-    complete = np.isfinite(profiles).all(axis=(0, 1, 3))
-    if len(profiles) < 2 or complete.sum() < 4 or not complete[0]:
+    complete = np.flatnonzero(np.isfinite(profiles).all(axis=(0, 1, 3)))
+    if len(profiles) < 2 or len(complete) < 4 or complete[0] != 0:
         raise Unsupported("The tests need two people or more, with noise alone and three levels in common.")
     steps = np.diff(group.levels[complete][1:])
     slopes = np.diff(profiles[:, :, complete], axis=2) / np.append(steps[0], steps)[:, None]
@@ -62,5 +62,5 @@ def peak_test(mean: np.ndarray, sd: np.ndarray) -> float:
     """
     x = (mean - np.nanmin(mean)) / (np.nanmax(mean) - np.nanmin(mean))
     parabolas = [Polynomial.fit(x[np.isfinite(own)], own[np.isfinite(own)], 2) for own in sd]
-    slopes = np.array([parabola.deriv()(np.array([0, 1])) for parabola in parabolas])
-    return t_test(slopes * [1, -1], one_sided=True)["p"].max()
+    slopes = np.array([parabola.deriv()(np.array([0, 1])) for parabola in parabolas], float)
+    return t_test(slopes * np.array([1, -1]), one_sided=True)["p"].max()
