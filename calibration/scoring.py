@@ -27,6 +27,7 @@ class Scorer:
 
     When the set of working channels changes, the calibration is refitted to it and a `Note` of the kind
     `channels dropped` says so; its `names` are all the calibrated channels that are then out of use.
+    EEG that was re-referenced gets a refit too, and a `Note` of the kind `reference changed`.
     """
 
     def __init__(self, calibration: Calibration | None, montage: Montage) -> None:
@@ -36,6 +37,7 @@ class Scorer:
         self._watch = calibration and ChannelWatch(calibration, montage)
         self._refit = lru_cache(maxsize=3)(partial(_refit, calibration))
         self._gone: tuple[str, ...] = ()
+        self._rereferenced = False
         self._columns = np.empty(0, int)
         self._stopped: str | None = NO_CALIBRATION
         self._begun: tuple[np.ndarray, Template] | None = None
@@ -66,7 +68,7 @@ class Scorer:
         if self._watch is None or self.calibration is None or epoch.data is None:
             return
         self._watch.observe(epoch.data[:-1], epoch.event.onset, self.calibration)
-        if self._watch.gone != self._gone:
+        if (self._watch.gone, bool(self._watch.rereferenced)) != (self._gone, self._rereferenced):
             self._adopt(self._watch, epoch.event.onset)
         self._begun = None if self._stopped else self.calibration.decoder.begin(epoch.data[:, self._columns])
 
@@ -87,10 +89,10 @@ class Scorer:
 
     def _adopt(self, watch: ChannelWatch, time: float) -> None:
         """Put in force the calibration for the channels that work now."""
-        gone, self._stopped = watch.gone, None
+        gone, rereferenced, self._stopped = watch.gone, bool(watch.rereferenced), None
         if len(gone) > MAX_GONE * len(watch.names):
             self._stopped = TOO_MANY_GONE
-        elif refitted := self._refit(gone):
+        elif refitted := self._refit(gone, rereferenced):
             self.calibration, self._columns = refitted, watch.columns(refitted.montage.names)
         else:
             self._stopped = AT_CHANCE
@@ -99,17 +101,22 @@ class Scorer:
             text += f"; scoring stops, because {self._stopped}." if self._stopped else "; decoder refitted."
             log.warning("%s", text)
             self._out.append(Note(time, "channels dropped", {"names": list(gone), "text": text}))
-        self._gone = gone
+        if rereferenced and not self._rereferenced:
+            text = "The reference seems not to be the calibration's; decoder refitted to take any reference."
+            log.warning("%s", text)
+            self._out.append(Note(time, "reference changed", {"text": text}))
+        self._gone, self._rereferenced = gone, rereferenced
 
 
-def _refit(calibration: Calibration | None, gone: tuple[str, ...]) -> Calibration | None:
-    """The calibration without some channels, or None if it is then at chance."""
-    if not calibration or not gone:
+def _refit(calibration: Calibration | None, gone: tuple[str, ...], rereferenced: bool) -> Calibration | None:
+    """The calibration without some channels or the reference, or None if it is then at chance."""
+    if not calibration or not (gone or rereferenced):
         return calibration
+    data = calibration.data.without(gone)
     try:
         # On one thread the sums are the same to the last bit, live and in replay.
         with threadpool_limits(1):
-            return train(calibration.data.without(gone), calibration.patient)
+            return train(data.against_average() if rereferenced else data, calibration.patient)
     except AtChance:
         return None
 

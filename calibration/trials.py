@@ -107,6 +107,14 @@ class TrialSet:
             return self
         return self._pick([index for index, name in enumerate(self.montage.names) if name not in gone])
 
+    def against_average(self) -> "TrialSet":
+        """The same trials under the average reference. A decoder fitted to them takes any reference."""
+        centred = [
+            (data - data.mean(-1, np.float64, keepdims=True)).astype(np.float32)
+            for data in (self.epochs, *self.continuous)
+        ]
+        return replace(self, epochs=centred[0], continuous=tuple(centred[1:]))
+
     def _pick(self, columns: Sequence[int]) -> "TrialSet":
         return replace(
             self,

@@ -1,4 +1,4 @@
-"""Which calibrated channels are out of use during a run: absent, struck out, or failing.
+"""How a run's channels differ from the calibrated ones: absent, struck out, failing, or re-referenced.
 
 The verdict is a causal function of the trials' EEG and the operator's notes, so a replay reaches it too.
 """
@@ -12,6 +12,7 @@ import numpy as np
 from ..acquisition.feed import Montage, Note
 from ..decoder.artefacts import flat_channels
 from ..decoder.epochs import TIMES
+from ..decoder.reference import was_rereferenced
 from ..decoder.trial import SCORED
 from .file import Calibration
 
@@ -37,6 +38,8 @@ class ChannelWatch:
         self._regressions: dict[str, tuple[np.ndarray, float]] = {}
         self._last_onset = -math.inf
         self.gone = self._list_gone()
+        self.rereferenced: bool | None = None
+        """Decided once, by the first epoch that is whole."""
 
     def columns(self, names: Iterable[str]) -> np.ndarray:
         """Where calibrated channels are in the recording."""
@@ -50,6 +53,8 @@ class ChannelWatch:
         """Bring `gone` up to date with one more epoch, (n_times, n_recorded_channels)."""
         while self._strikes and self._strikes[0].time <= onset:
             self._struck = set(self._strikes.popleft().fields.get("names", ()))
+        if self.rereferenced is None:
+            self._check_reference(epoch)
         # Trials that overlap would count one fault several times.
         if abs(onset - self._last_onset) > TIMES[-1] - TIMES[0]:
             self._last_onset = onset
@@ -58,6 +63,13 @@ class ChannelWatch:
                 self._drop(epoch[:, self.columns(in_force.montage.names)], in_force)
         if (gone := self._list_gone()) != self.gone:
             self.gone, self._regressions = gone, {}
+
+    def _check_reference(self, epoch: np.ndarray) -> None:
+        columns, data = self.columns(self.names), self._calibration.data
+        calibrated = np.where(columns >= 0, epoch[:, columns], 0)
+        whole = np.isfinite(calibrated).all(0)
+        if (whole & calibrated.any(0)).mean() > 0.5:
+            self.rereferenced = was_rereferenced(calibrated[:, whole], data.epochs[data.scored][..., whole])
 
     def _drop(self, epoch: np.ndarray, in_force: Calibration) -> None:
         rule, earned = in_force.decoder.rule, {}

@@ -18,9 +18,9 @@ ORDER = 10
 _RUN = 25
 """The continuous EEG is used in runs of this many forecasts: about a second, like a trial."""
 _MAX_RUNS = 1600
-_RIDGE = 5.0
+_RIDGE = 6.0
 """Times the number of coefficients a component, over the number of samples."""
-_SAMPLE_DF = 15.0
+_SAMPLE_DF = 40.0
 _SOURCE_DF = 40.0
 
 
@@ -29,7 +29,7 @@ class NoiseModel:
     axes: np.ndarray
     """Unit principal axes, (n_channels, n_components)."""
     variance: np.ndarray
-    """Of first differences along each axis, µV²."""
+    """Of second differences along each axis, µV²."""
     transition: np.ndarray
     """Forecasts a sphered sample from those before it, oldest first: (ORDER·n_components, n_components)."""
     shock: np.ndarray
@@ -114,7 +114,8 @@ def weigh(innovations: np.ndarray) -> np.ndarray:
 def fit_noise(segments: Sequence[np.ndarray]) -> NoiseModel:
     """Fit the model to stretches of low-rate EEG without gaps, each (n_samples, n_channels) in µV."""
     runs = _cut_runs(segments)
-    axes, variance = principal_axes(np.diff(runs[:, ORDER - 1 :], axis=1).reshape(-1, runs.shape[2]))
+    # Second differences are mostly cortex, not drift or eyes, so their axes are where a response is likely.
+    axes, variance = principal_axes(np.diff(runs[:, ORDER - 2 :], 2, axis=1).reshape(-1, runs.shape[2]))
     size = len(variance)
     sphered = ((runs - runs[:, :1]) @ (axes / np.sqrt(variance))).astype(np.float32)
     windows = np.lib.stride_tricks.sliding_window_view(sphered, ORDER + 1, axis=1).swapaxes(2, 3)

@@ -19,9 +19,9 @@ _APART = 0.45 * np.log(_LATE / _LATE[:, None])
 """Distances on a logarithmic time axis, in seconds at 450 ms: the later a wave, the slower."""
 _HYPERPRIOR = np.array(
     [
-        (np.log(0.07), 0.5),  # log of the length scale, s
+        (np.log(0.08), 0.5),  # log of the length scale, s
         (0.45, 0.2),  # centre of the envelope, s
-        (np.log(0.2), 0.5),  # log of its width, s
+        (np.log(0.28), 0.5),  # log of its width, s
         (-3.0, 3.0),  # log power
         (0.3, 0.5),  # exponent with which power follows a component's variance
         (0.0, 4.0),  # change in log power from the first component to the last

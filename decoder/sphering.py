@@ -10,7 +10,7 @@ _DF = 5.0
 
 
 def principal_axes(steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Robust principal axes of first differences, (n_samples, n_channels).
+    """Robust principal axes of differences in time, (n_samples, n_channels).
 
     Returns unit axes, (n_channels, n_components), and their variances, largest first. Samples have Student-t
     weights, so that artefacts do not set the axes.

@@ -15,6 +15,7 @@ _LABELS = {
     "step": "step",
     "strike": "struck out",
     "channels dropped": "refit",
+    "reference changed": "refit",
 }
 
 

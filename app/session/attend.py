@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 OnTrial = Callable[[ScoredTrial], None]
 _POLL = 0.005
-_SAID = ("alert", "step", "plan", "channels dropped")
+_SAID = ("alert", "step", "plan", "channels dropped", "reference changed")
 
 
 def has_screen() -> bool:

@@ -142,6 +142,18 @@ def test_a_channel_that_dies_is_dropped_and_taken_back(calibration, later, clean
     np.testing.assert_array_equal(scores(calibration, sitting, feed(sitting, range(0, len(data), 7))), got)
 
 
+def test_rereferenced_eeg_gives_the_same_scores_under_every_reference(calibration, later, clean):
+    results = []
+    for reference in (slice(None), [3, 9], [4]):
+        data = later.data - later.data[:, reference].mean(1, keepdims=True)
+        trials, notes = run(calibration, later.changed(data))
+        assert "reference changed" in [note.kind for note in notes]
+        results.append(np.array([trial.score for trial in trials]))
+    np.testing.assert_allclose(results[1], results[0], atol=1e-3)
+    for result in results:
+        assert np.nanmedian(np.abs(result - clean)) < 0.5
+
+
 def test_a_struck_channel_is_dropped_from_then_on(calibration, later, clean, without_c3):
     strike = Note(later.events[20].onset - 0.1, "strike", {"names": ["C3"]})
     got = scores(calibration, later, [strike, *feed(later)])
