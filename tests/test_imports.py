@@ -37,12 +37,14 @@ def folder(tmp_path_factory):
         ("check disk", 0, HEAVY),
         ("unblind s -o unblind", 1, HEAVY),
         ("blink state-trace missing.tsv", 1, HEAVY),
+        ("blink model --data missing.tsv", 1, HEAVY),
         # These take the places of electrodes from MNE, or write through it.
         (
             "run passive --simulate --calibration c.npz --trials 2 --speed max --headless -o run",
             0,
             SCREEN_AND_SOUND,
         ),
+        ("simulate --trials 1 -o one.xdf", 0, SCREEN_AND_SOUND | {"sklearn"}),
         ("assess missing.xdf -o assess", 1, SCREEN_AND_SOUND),
         ("export s -o bids", 0, SCREEN_AND_SOUND),
         ("study s -o study", 1, SCREEN_AND_SOUND),
