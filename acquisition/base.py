@@ -28,6 +28,8 @@ class Recording(ABC):
 
     path: Path | None = None
     montage: Montage
+    n_samples: int
+    """How many the file holds. A few strays at its end may not be delivered."""
     duration: float
     """Seconds from the first sample to the last. Approximate if the clock was reset."""
     other_channels: tuple[str, ...] = ()
@@ -59,10 +61,12 @@ class Recording(ABC):
         """
         import mne
 
-        sfreq, parts, marks = self.montage.sfreq, [], []
+        sfreq, stop, marks = self.montage.sfreq, 0, []
+        volts = np.empty((len(self.montage.names), self.n_samples))
         for item in self.items():
             if isinstance(item, Chunk):
-                parts.append(item.data.T * 1e-6)
+                stop = item.start + len(item.data)
+                np.multiply(item.data.T, 1e-6, out=volts[:, item.start : stop])
                 if item.after_gap:
                     marks += [(item.start / sfreq, 0.0, f"{kind} boundary") for kind in ("BAD", "EDGE")]
             elif isinstance(item, Event):
@@ -73,7 +77,7 @@ class Recording(ABC):
                 marks.append((item.fields["sample"] / sfreq, 0.0, item.fields["label"]))
         info = mne.create_info(list(self.montage.names), sfreq, "eeg")
         info["description"] = SIMULATED if self.montage.simulated else None
-        raw = mne.io.RawArray(np.hstack(parts), info, verbose="error")
+        raw = mne.io.RawArray(volts[:, :stop], info, verbose="error")
         if marks:
             raw.set_annotations(mne.Annotations(*zip(*marks, strict=True)), verbose="error")
         return raw

@@ -22,7 +22,9 @@ from .tables import write_table
 log = logging.getLogger(__name__)
 
 _FIRST_COLUMNS = ["onset", "duration", "trial_type", "snr_db", "block"]
-_FIXED_WORDS = re.compile(r"trial_type|marker|status|fault|response|left|task|probe|(.*_)?answer|t[12](_.*)?")
+_FIXED_WORDS = re.compile(
+    r"trial_type|marker|status|fault|phase|response|left|task|probe|(.*_)?answer|t[12](_.*)?"
+)
 """Text columns whose words come from Limen or from a protocol. Any other might hold what someone typed."""
 _COLUMNS = {
     "trial_type": {"Description": "The target sound, or noise for a trial without one."},

@@ -14,6 +14,9 @@ from statistics import median
 
 import numpy as np
 
+WILDEST_STAMP = 1e12
+"""Seconds. A stamp beyond this is no time on any clock."""
+
 _KNOT_SECONDS = 0.25
 _KNOTS_A_LINE = 4
 _KNOTS_TO_SETTLE = 6
@@ -26,7 +29,6 @@ _SMALL_STEP = 0.1
 _BACKLOG = 0.3
 """Seconds that stamps lose in `_KNOTS_TO_SETTLE` knots, beyond what a wrong slope could explain."""
 _RESET = 1.0
-_WILDEST_STAMP = 1e12
 
 
 @dataclass(frozen=True)
@@ -142,7 +144,7 @@ class Clock:
             return False
         if self._steps is not None and np.mean(self._steps[:size] == 1) < 0.8:
             self._steps = None
-        first = self._held[:size][np.abs(self._held[:size]) < _WILDEST_STAMP]
+        first = self._held[:size][np.abs(self._held[:size]) < WILDEST_STAMP]
         self._line = Line(0, float(first[0]) if len(first) else 0.0, self._nominal)
         errors = self._errors_of(size)
         knots = self._knots_of(errors)
@@ -246,7 +248,7 @@ class Clock:
 
     def _refit(self) -> None:
         line, middle = self._line, (self._knot - 1) / 2
-        errors = np.where(np.abs(self._errors) < _WILDEST_STAMP, self._errors, 0.0)
+        errors = np.where(np.abs(self._errors) < WILDEST_STAMP, self._errors, 0.0)
         scatter = np.sort(np.abs(errors))[len(errors) * 9 // 10]
         self._scatters.append(min(float(scatter), self._tolerance))
         self._jumps.append(min(_typical(np.diff(errors, prepend=self._error_before)), self._tolerance))
@@ -277,7 +279,7 @@ class Clock:
         """How far the first held stamps lie above the line. One that is not a time counts as on it."""
         stamps = self._held[:count]
         errors = stamps - (self._line.at(self._next) + np.arange(len(stamps)) * self._line.period)
-        return np.where(np.abs(errors) < _WILDEST_STAMP, errors, 0.0)
+        return np.where(np.abs(errors) < WILDEST_STAMP, errors, 0.0)
 
     def _knots_of(self, errors: np.ndarray) -> np.ndarray:
         size = min(self._knot, len(errors))

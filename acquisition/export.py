@@ -108,7 +108,8 @@ def _read_run(path: Path) -> _Run:
         elif isinstance(item, Event):
             run.onsets.append(item.onset)
         elif isinstance(item, Note) and item.kind == "strike":
-            run.struck.update(item.fields.get("names", ()))
+            # Each such entry holds all that are struck out, so a later one may take some back.
+            run.struck = set(item.fields.get("names", ()))
         elif isinstance(item, Note) and item.kind in ("session", "form"):
             run.code = item.fields.get("patient") or item.fields.get("code") or run.code
     run.checksum = digest.hexdigest()[:16]

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .clock import WILDEST_STAMP
 from .feed import ALERT, Event, Note
 from .header import LOG_VERSION, StreamHeader
 from .offsets import Offsets
@@ -50,7 +51,7 @@ class MarkerStream:
         return [
             Message(content, stamp, arrival)
             for row, stamp in zip(values.tolist(), stamps.tolist(), strict=True)
-            if abs(stamp) < 1e12
+            if abs(stamp) < WILDEST_STAMP
             for content in self._contents(row, stamp)
         ]
 

@@ -68,21 +68,29 @@ def open_mne(path: Path, events: Table | None, codes: Codes | None) -> SampledRe
     annotated = {(np.rint(sample), marker_key(label)) for _, sample, label in markers}
     on_channels = (marker for marker in _triggers(raw, layout, path, skipped) if marker not in annotated)
     markers += [(grid.time_of(sample), sample, label) for sample, label in on_channels]
-    trials: dict[tuple[float, str], Event] = {}
-    for time, sample, label in sorted(markers):
-        lost = math.isnan(sample)
-        if codes and marker_key(label) in codes:
-            # A marker that is there twice would make two trials of the same EEG.
-            trial = Event.of(codes[marker_key(label)], time, sample, NO_EEG if lost else None)
-            trials[time, marker_key(label)] = trial
-        else:
-            notes.append(Note(time, MARKER, {"label": label} | ({} if lost else {"sample": sample})))
+    trials, unexplained = _explain(markers, codes or {})
+    if absent := sorted(set(codes or ()) - {marker_key(label) for _, _, label in markers}):
+        notices.append(f"These markers of the codes table never occur: {', '.join(absent)}.")
     listed = read_events(events, grid.duration, sfreq, path.name) if events is not None else []
-    found = [*trials.values(), *map(grid.place, listed)]
-    recording = SampledRecording(layout.montage, n_samples, read, found, notes, breaks, pauses)
+    found = [*trials, *map(grid.place, listed)]
+    recording = SampledRecording(layout.montage, n_samples, read, found, notes + unexplained, breaks, pauses)
     recording.path, recording.notices = path, tuple(notices)
     recording.other_channels = (*layout.others, *skipped)
     return recording
+
+
+def _explain(markers: list[tuple[float, float, str]], codes: Codes) -> tuple[list[Event], list[Note]]:
+    """The trials among markers given as (time, sample, label), and a note for each of the others."""
+    trials: dict[tuple[float, str], Event] = {}
+    notes = []
+    for time, sample, label in sorted(markers):
+        key, lost = marker_key(label), math.isnan(sample)
+        if key in codes:
+            # A marker that is there twice would make two trials of the same EEG.
+            trials[time, key] = Event.of(codes[key], time, sample, NO_EEG if lost else None)
+        else:
+            notes.append(Note(time, MARKER, {"label": label} | ({} if lost else {"sample": sample})))
+    return list(trials.values()), notes
 
 
 def _lay_out(raw: mne.io.BaseRaw, path: Path) -> tuple[Layout, list[str]]:

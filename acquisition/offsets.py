@@ -8,7 +8,7 @@ from statistics import median
 
 _JUMP = 1.0
 """Seconds by which two measurements differ before they are of different clocks."""
-_DISORDER = 10.0
+DISORDER = 10.0
 """Seconds by which a stream's stamps may run backwards without its clock having been reset."""
 _LONE_PENALTY = 60.0
 
@@ -72,13 +72,13 @@ class Offsets:
         options = [
             (run.distance(stamp), number, offset)
             for number, run in enumerate(self._runs[self.run : self.run + 100], self.run)
-            if stamp + (offset := run.at(stamp)) >= self._latest - _DISORDER
+            if stamp + (offset := run.at(stamp)) >= self._latest - DISORDER
         ]
         if options:
             _, self.run, offset = min(options)
         else:
             offset = self._runs[self.run].at(stamp) if self._runs else 0.0
-            backwards = stamp + offset < self._latest - _DISORDER
+            backwards = stamp + offset < self._latest - DISORDER
             if wait and (backwards or self._latest == -math.inf):
                 return None
             self.lap += backwards

@@ -32,7 +32,7 @@ def read_table(table: Table, text: Collection[str] = ()) -> pd.DataFrame:
     is read as the file that it would make.
     """
     path = name_of(table)
-    content = table.to_csv(sep="\t", index=False) if isinstance(table, pd.DataFrame) else _text(Path(table))
+    content = _text(Path(table)) if isinstance(table, Path | str) else table.to_csv(sep="\t", index=False)
     rows = _rows(content, path)
     if not rows:
         raise ValueError(f"{path} is empty. Its first line must name the columns.")
@@ -46,8 +46,8 @@ def read_table(table: Table, text: Collection[str] = ()) -> pd.DataFrame:
         if any(cells[len(names) :]):
             raise ValueError(
                 f"{path}, line {line}: there are more cells than the first line has column names "
-                f"({', '.join(names)}). The first line must name every column, and decimal commas need "
-                "semicolons or tabs between the cells."
+                f"({', '.join(names)}). The first line must name every column, with no title above it, and "
+                "decimal commas need semicolons or tabs between the cells."
             )
     padded = [(cells + [""] * len(names))[: len(names)] for cells in rows.values()]
     cells = pd.DataFrame(padded, index=list(rows), columns=names, dtype=object)
@@ -56,7 +56,7 @@ def read_table(table: Table, text: Collection[str] = ()) -> pd.DataFrame:
 
 
 def _text(path: Path) -> str:
-    if not path.exists():
+    if not path.is_file():
         raise FileNotFoundError(f"There is no table {path}.")
     if path.stat().st_size > MAX_TABLE_BYTES:
         raise ValueError(f"{path} is larger than {MAX_TABLE_BYTES // 10**6} MB, the limit for a table.")

@@ -9,11 +9,12 @@ import numpy as np
 
 from .assembler import Assembler
 from .base import Recording
+from .clock import WILDEST_STAMP
 from .feed import Event, Item
 from .header import OWN_SOURCE, StreamHeader, eeg_candidates
 from .log_only import LogAssembler, no_channels
 from .marker_streams import MarkerStream
-from .offsets import Offsets
+from .offsets import DISORDER, Offsets
 from .quality import check_unit
 from .triggers import Codes, marker_key, split_marker
 from .unnamed import Sorter
@@ -27,6 +28,7 @@ MAX_MARKERS = 2_000_000
 
 _APART = 60.0
 """Seconds between the markers and the EEG beyond which they cannot share a clock."""
+_MOST_STRETCHES = 1000
 _SAMPLES_AT_ONCE = 2**13
 """A file may hold a whole stream in one chunk, which must not be converted all at once."""
 
@@ -52,10 +54,10 @@ class _Stream:
             if self.sorter and len(self.sorter.columns):
                 self.sorter.push(values[at : at + _SAMPLES_AT_ONCE, self.sorter.columns])
         self.count += len(stamps)
-        stamps = stamps[np.abs(stamps) < 1e12]
-        if len(stamps) and len(self.stretches) < 1000:
-            for part in np.split(stamps, np.flatnonzero(np.diff(stamps) < -10)[:1000] + 1):
-                if not self.stretches or part[0] < self.stretches[-1][1] - 10:
+        stamps = stamps[np.abs(stamps) < WILDEST_STAMP]
+        if len(stamps) and len(self.stretches) < _MOST_STRETCHES:
+            for part in np.split(stamps, np.flatnonzero(np.diff(stamps) < -DISORDER)[:_MOST_STRETCHES] + 1):
+                if not self.stretches or part[0] < self.stretches[-1][1] - DISORDER:
                     self.stretches.append([float(part[0]), 0.0])
                 self.stretches[-1][1] = float(part[-1])
 
@@ -91,6 +93,7 @@ class XdfRecording(Recording):
             types, sorted_out = self._eeg.sorter.sort(self.header.types)
             self.header = replace(self.header, types=types)
         self.montage = no_channels(self.header) if self._log_only else self.header.layout.montage
+        self.n_samples = 0 if self._log_only else self._eeg.count
         self.other_channels = self.header.layout.others
         stretches = self._eeg.synchronised() or [(0.0, 0.0)]
         self._span = (min(first for first, _ in stretches), max(last for _, last in stretches))

@@ -4,8 +4,8 @@ python -m benchmarks.everything [JOB ...] [--sizes small usual large]
 
 It prints a Markdown table. Each job is a process of its own, run once, so its total includes start-up;
 `Function` is the part spent in the call that a Python program would make. `large` is ten times `usual`, and
-takes 8 GB of disk. `Growth` is the CPU time at that size over the one before. The jobs are in `jobs.py`, and
-their peers in `by_hand.py`.
+takes 8 GB of disk, and a peer as much memory. `Growth` is the CPU time at `large` over that at `usual`.
+The jobs are in `jobs.py`, and their peers in `by_hand.py`.
 
 The demo runs in real time, so its large size lasts 20 minutes, and is run only if `demo` is named.
 """

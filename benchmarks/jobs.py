@@ -146,14 +146,14 @@ def unblind(given):
     first = given.made(
         "run-0", lambda path: limen("run", given.protocol("neurofeedback", 4), *_AT_ONCE, "-o", path)
     )
-    runs = [given.root / f"run-{number}" for number in range(given.pick(1, 8, 80))]
+    runs = [given.root / f"run-{number}" for number in range(given.pick(1, 4, 40))]
     for folder in runs[1:]:
         shutil.copytree(first, folder, copy_function=os.link)
     return Job(f"{len(runs)} × 160 trials", timed("unblind", "unblind", *runs, "-o", given.out))
 
 
 def simulate_study(given):
-    people, trials = given.pick((2, 192), (2, 480), (20, 480))
+    people, trials = given.pick((2, 96), (2, 288), (20, 288))
     command = called("simulate_study", given.root / "bids", people, trials)
     return Job(f"{people} people × {trials} trials, 125 Hz", command)
 

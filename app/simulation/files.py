@@ -48,6 +48,7 @@ def simulate(
     for item in simulated.recording.items():
         if isinstance(item, Chunk):
             writer.samples(eeg, item.data, item.time + np.arange(len(item.data)) / sfreq)
+            writer.flush()
         elif isinstance(item, Event):
             number, high = next(truths)
             entry = item.record() | {

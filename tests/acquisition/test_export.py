@@ -38,6 +38,7 @@ def session(folder, code, scale=1.0):
             stream = stream.keep((np.arange(6000) < 2500) | (np.arange(6000) >= 2750))
         log = [
             (0.1, {"kind": "form", "code": code, "remarks": TYPED}),
+            (0.15, {"kind": "strike", "names": ["Cz", "Oz"]}),
             (0.2, {"kind": "strike", "names": ["Oz"]}),
             (2.002, trial(1, trial_type="noise", snr_db=None, probe=True)),
             (5.2, trial(2)),

@@ -206,6 +206,12 @@ def test_an_annotation_that_is_there_twice_is_one_trial(tmp_path, raw):
     assert_is(save(raw.copy().set_annotations(raw.annotations + raw.annotations), tmp_path / "a.fif"), raw)
 
 
+def test_a_code_that_never_occurs_is_pointed_out(tmp_path, raw):
+    codes = write_codes(tmp_path / "codes.tsv", "12", "21")
+    (notice,) = open_recording(save(raw, tmp_path / "a.fif"), codes=codes).notices
+    assert notice.endswith("never occur: 21.")
+
+
 def test_channels_marked_as_bad_are_struck_out(tmp_path, raw):
     marked = raw.copy()
     marked.info["bads"] = ["Cp5."]
