@@ -32,6 +32,8 @@ class Recording(ABC):
     """How many the file holds. A few strays at its end may not be delivered."""
     duration: float
     """Seconds from the first sample to the last. Approximate if the clock was reset."""
+    started: str = ""
+    """When it was recorded, in ISO 8601; empty if the file does not say."""
     other_channels: tuple[str, ...] = ()
     """Trigger, counter and auxiliary channels, which are kept out of the EEG."""
     notices: tuple[str, ...] = ()

@@ -75,6 +75,7 @@ def open_mne(path: Path, events: Table | None, codes: Codes | None) -> SampledRe
     found = [*trials, *map(grid.place, listed)]
     recording = SampledRecording(layout.montage, n_samples, read, found, notes + unexplained, breaks, pauses)
     recording.path, recording.notices = path, tuple(notices)
+    recording.started = raw.info["meas_date"].isoformat() if raw.info["meas_date"] else ""
     recording.other_channels = (*layout.others, *skipped)
     return recording
 

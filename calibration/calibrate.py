@@ -3,6 +3,9 @@
 import os
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
 from ..acquisition.channels import find_channels
@@ -33,6 +36,11 @@ def calibrate(
         raise FileExistsError(f"{output} is one of the recordings. Choose another name for the calibration.")
     exclude = find_channels(exclude, (recording.montage for recording in recordings))
     calibration = train(collect(recordings, exclude), patient)
+    # A session checks a calibration from another day, and that is the day of the EEG, not of the fit.
+    for recording in recordings:
+        with suppress(ValueError, OSError):
+            recorded = datetime.fromisoformat(recording.started).astimezone()
+            calibration = replace(calibration, created=min(calibration.created, recorded))
     output.parent.mkdir(parents=True, exist_ok=True)
     calibration.save(output)
     return calibration

@@ -44,6 +44,7 @@ class Calibration:
     auc_interval: tuple[float, float]
     patient: str | None
     created: datetime
+    """When its oldest recording was made, or the time of the fit where no file says."""
     two_states_shown: bool = False
 
     @property

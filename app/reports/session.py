@@ -121,7 +121,7 @@ def _counts(trials: TrialColumns, members: np.ndarray) -> dict[str, Any]:
 def _calibration_facts(calibration: "Calibration") -> dict[str, str]:
     low, high = calibration.auc_interval
     facts = {
-        "Made": f"{calibration.created.astimezone():%Y-%m-%d %H:%M}"
+        "Recorded": f"{calibration.created.astimezone():%Y-%m-%d %H:%M}"
         + (f", for {calibration.patient}" if calibration.patient else ""),
         "Trained on": f"{len(calibration.scores)} trials, {len(calibration.montage.names)} channels",
         "Held-out AUC": f"{number(calibration.auc)} (95% interval {number(low)} to {number(high)})",

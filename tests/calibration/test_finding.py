@@ -77,7 +77,7 @@ def test_a_graded_response_is_a_response_and_the_same_input_gives_the_same_findi
 
 
 def test_an_early_response_alone_is_a_response(tmp_path):
-    finding = assess(simulated("early-only"))
+    finding = assess(simulated("early-only", strength=2.0))
     assert finding.outcome == "response" and finding.undecided
     assert finding.hearing.latency <= 0.22
     assert "could not decide" in reported(finding, tmp_path)

@@ -3,14 +3,18 @@ import json
 import tracemalloc
 import zipfile
 from dataclasses import replace
+from datetime import UTC, datetime
 
 import numpy as np
+import pandas as pd
 import pytest
 from decoder_rig import run, scores, sit
 from hypothesis import given
 from hypothesis import strategies as st
 
+from limen.acquisition.recording import open_recording
 from limen.app.cli.main import main
+from limen.calibration.calibrate import calibrate
 from limen.calibration.file import Calibration
 from limen.calibration.training import train
 from limen.calibration.trials import collect
@@ -30,6 +34,14 @@ def test_a_file_gives_the_same_scores_and_the_same_refit(calibration, saved, lat
         np.testing.assert_allclose(scores(loaded, sitting), scores(calibration, sitting), atol=1e-10)
     assert [t.p_high for t in loaded.held_out] == [t.p_high for t in calibration.held_out]
     assert [path.name for path in saved.parent.iterdir()] == ["calibration.npz"]
+
+
+def test_a_calibration_has_the_date_of_its_eeg(first, tmp_path):
+    recorded, raw = datetime(2024, 3, 5, 9, 30, tzinfo=UTC), first.recording.to_raw()
+    raw.set_meas_date(recorded).save(tmp_path / "old_eeg.fif")
+    table = pd.DataFrame(first.events)[["onset", "duration", "trial_type", "snr_db", "block"]]
+    calibrate(open_recording(tmp_path / "old_eeg.fif", events=table), tmp_path / "c.npz")
+    assert Calibration.load(tmp_path / "c.npz").created == recorded
 
 
 def test_a_simulated_calibration_stays_marked(first, later, tmp_path, caplog):
