@@ -25,11 +25,6 @@ class ChannelQuality:
     """µV, 1–40 Hz."""
     muscle: float
     """µV RMS, 20–40 Hz."""
-    mains: float
-    """µV RMS, within 2 Hz of 50 or 60 Hz, whichever is larger."""
-    clipped: float
-    """The share of samples that rest at the channel's highest or lowest value."""
-    bridged_to: str | None = None
 
 
 def channel_quality(data: np.ndarray, montage: Montage) -> list[ChannelQuality]:
@@ -39,7 +34,7 @@ def channel_quality(data: np.ndarray, montage: Montage) -> list[ChannelQuality]:
     bridged if their difference is under `BRIDGED_UV` and under 3% of their amplitude.
     """
     if len(data) < 2:
-        return [ChannelQuality(name, "flat", 0.0, 0.0, 0.0, 0.0) for name in montage.names]
+        return [ChannelQuality(name, "flat", 0.0, 0.0) for name in montage.names]
     data = np.where(np.isfinite(data).all(axis=0), data, 0.0)
     frequencies, spectra = _spectra(data, montage.sfreq)
 
@@ -53,20 +48,15 @@ def channel_quality(data: np.ndarray, montage: Montage) -> list[ChannelQuality]:
     mains = np.maximum(amplitude(48, 52), amplitude(58, 62))
     at_rail = (data == data.max(axis=0)) | (data == data.min(axis=0))
     clipped = (at_rail[1:] & (data[1:] == data[:-1])).mean(axis=0)
-    nearest, distance = _nearest(band(1, 40))
     faults = {
         "flat": rms < FLAT_UV,
         "clipped": clipped > CLIPPED_SHARE,
         "noisy": (rms > NOISY_UV) | (muscle > MUSCLE_UV),
         "mains": mains > MAINS_UV,
-        "bridged": distance < np.minimum(BRIDGED_UV, 0.03 * rms),
+        "bridged": _to_nearest(band(1, 40)) < np.minimum(BRIDGED_UV, 0.03 * rms),
     }
     states = np.select(list(faults.values()), list(faults), "good").tolist()
-    figures = np.column_stack([rms, muscle, mains, clipped]).tolist()
-    return [
-        ChannelQuality(name, state, *row, bridged_to=montage.names[other] if state == "bridged" else None)
-        for name, state, row, other in zip(montage.names, states, figures, nearest, strict=True)
-    ]
+    return list(map(ChannelQuality, montage.names, states, rms.tolist(), muscle.tolist()))
 
 
 def _spectra(data: np.ndarray, sfreq: float) -> tuple[np.ndarray, np.ndarray]:
@@ -78,14 +68,14 @@ def _spectra(data: np.ndarray, sfreq: float) -> tuple[np.ndarray, np.ndarray]:
     return np.fft.rfftfreq(length, 1 / sfreq), spectra * np.sqrt(2 / (length * np.square(window).sum()))
 
 
-def _nearest(spectra: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each channel, the one most like it, and the RMS of their difference in µV."""
+def _to_nearest(spectra: np.ndarray) -> np.ndarray:
+    """For each channel, the RMS of its difference from the one most like it, in µV."""
     rows = spectra.reshape(-1, spectra.shape[2])
     products = np.real(rows.conj().T @ rows) / len(spectra)
     power = np.diag(products)
     squared = power[:, None] + power - 2 * products
     np.fill_diagonal(squared, np.inf)
-    return squared.argmin(axis=1), np.sqrt(np.maximum(squared.min(axis=1), 0))
+    return np.sqrt(np.maximum(squared.min(axis=1), 0))
 
 
 def check_unit(data: np.ndarray, scale: np.ndarray, sfreq: float) -> tuple[np.ndarray, str | None]:

@@ -94,7 +94,7 @@ def _grid(rows: tuple[str, str]) -> tuple[Figure, np.ndarray]:
         axes.set(title=f"Lag {lag}", xlim=_SHOWN_MS)
     for axes, name in zip(grid[:, 0], rows, strict=True):
         axes.set_ylabel(name)
-    figure.supxlabel("Time from T1, with a retinal delay of 70 ms (ms)", fontsize=8)
+    figure.supxlabel("ms from T1, with a retinal delay of 70 ms", fontsize=8)
     return figure, grid
 
 

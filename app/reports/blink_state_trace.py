@@ -6,8 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from ..blink import summary
 from ..blink.analysis import Analysis
@@ -45,11 +47,14 @@ def _measure_names(analysis: Analysis) -> list[str]:
     return [_plain(name if cut == 1 else f"{name} ≥ {cut:g}") for name, cut in cuts]
 
 
-def _draw_trace(axes: Axes, rates: np.ndarray, conditions: tuple[str, ...]) -> None:
-    axes.plot(*rates, "o-", color=palette.LOW, markersize=3, linewidth=0.9)
-    for name, point in zip(conditions, rates.T, strict=True):
-        axes.annotate(_plain(name), point, xytext=(3, 3), textcoords="offset points", fontsize=7)
-    axes.margins(0.15)
+def _shades(n_conditions: int) -> np.ndarray:
+    """From dark to light. Labels would hide each other in a person's small plot."""
+    return colormaps["viridis"](np.linspace(0, 0.9, n_conditions))
+
+
+def _draw_trace(axes: Axes, rates: np.ndarray, size: float) -> None:
+    axes.plot(*rates, color=palette.UNCERTAIN, linewidth=0.7)
+    axes.scatter(*rates, s=size, c=_shades(rates.shape[1]), zorder=3)
 
 
 @page.styled
@@ -67,7 +72,10 @@ def _group(analysis: Analysis) -> Figure:
     profile.set_ylim(0, 1.02)
     profile.legend()
     trace.errorbar(*means, xerr=errors[0], yerr=errors[1], fmt="none", color=palette.RULE)
-    _draw_trace(trace, means, analysis.conditions)
+    _draw_trace(trace, means, size=20)
+    for name, point in zip(analysis.conditions, means.T, strict=True):
+        trace.annotate(_plain(name), point, xytext=(4, 4), textcoords="offset points")
+    trace.margins(0.15)
     trace.set(title="State trace", xlabel=names[0], ylabel=names[1])
     return figure
 
@@ -99,15 +107,20 @@ def _factors(analysis: Analysis) -> Figure:
 def _people(analysis: Analysis) -> Figure:
     people = analysis.trials.people
     n_columns, n_rows = min(len(people), _PEOPLE_PER_ROW), math.ceil(len(people) / _PEOPLE_PER_ROW)
-    figure = page.new_figure(0.4 + 1.25 * n_rows, 1.2 + n_columns)
+    figure = page.new_figure(0.7 + 1.25 * n_rows, 1.2 + n_columns)
     # Not shared axes, whose cost grows with the square of their number.
     grid = figure.subplots(n_rows, n_columns, squeeze=False).ravel()
     for axes, person, rates in zip(grid, people, analysis.rates.swapaxes(0, 1), strict=False):
-        _draw_trace(axes, rates, analysis.conditions)
-        axes.set(title=_plain(person[-14:]), xlim=(-0.05, 1.1), ylim=(-0.05, 1.1))
+        _draw_trace(axes, rates, size=9)
+        axes.set(title=_plain(person[-14:]), xlim=(-0.05, 1.05), ylim=(-0.05, 1.05))
+        axes.set(xticks=(0, 1), yticks=(0, 1))
         axes.label_outer()
     for axes in grid[len(people) :]:
         axes.set_axis_off()
+    shades = _shades(len(analysis.conditions))
+    key = [Line2D([], [], linestyle="", marker="o", markersize=4, color=shade) for shade in shades]
+    labels = [_plain(f"{analysis.trials.columns.condition} {name}") for name in analysis.conditions]
+    figure.legend(key, labels, loc="outside upper center", ncols=min(len(key), n_columns + 1))
     first, second = _measure_names(analysis)
     figure.supxlabel(first, fontsize=8)
     figure.supylabel(second, fontsize=8)

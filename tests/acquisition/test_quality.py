@@ -21,5 +21,4 @@ def test_each_fault_is_named_in_real_eeg(shared, mains):
     found = channel_quality(data, recording.montage)
     faults = ["flat", "clipped", "noisy", "bridged", "bridged", "mains", "flat"]
     assert [channel.state for channel in found] == faults + ["good"] * 57
-    assert found[3].bridged_to == recording.montage.names[4]
-    assert found[5].mains == pytest.approx(100 / np.sqrt(2), rel=0.1)
+    assert found[2].rms == pytest.approx(200 * np.sqrt(40 / 80), rel=0.15)
