@@ -106,7 +106,8 @@ def best_of_peers(peers):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2, 3])
+    # The decoder was tuned on other seeds.
+    parser.add_argument("--seeds", type=int, nargs="+", default=list(range(10, 18)))
     parser.add_argument("--cache", metavar="DIR", help="keep the peers' results here, for the next run")
     parser.add_argument("--only", metavar="ROW", help="such as 'added responses'")
     args = parser.parse_args()

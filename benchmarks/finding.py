@@ -20,7 +20,7 @@ from limen.calibration.finding import assess
 from limen.calibration.trials import collect
 
 from . import rates
-from .responses import PEOPLE, WEAK, added, tool
+from .responses import PEOPLE, WEAK, added
 
 KINDS = ("two-state", "graded", "graded-drifting", "graded-jitter", "early-only", "none")
 ARTEFACTS = ("blink", "twitch", "k-complex")
@@ -30,8 +30,6 @@ FIRST_SEED = 1000
 """The method was developed on lower seeds."""
 
 
-# The generator works this out afresh for each recording, though it depends on the person alone.
-tool()._own_subspace = lru_cache(maxsize=1)(tool()._own_subspace)
 # This is worked out after a win, has no say in the outcome, and takes a third of the time.
 steps.vanishing_jitter = lambda *_: None
 

@@ -44,6 +44,8 @@ def tool():
     spec = importlib.util.spec_from_file_location("hybrid", SHARED / "tools" / "hybrid.py")
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
+    # It works this out afresh for each recording, though it depends on the background alone.
+    module._own_subspace = lru_cache(maxsize=1)(module._own_subspace)
     return module
 
 
