@@ -28,7 +28,7 @@ from limen.app.session.updates import Step
 from limen.app.simulation.background import CAP
 from limen.app.simulation.patient import Patient
 from limen.app.simulation.recordings import simulate_recording
-from limen.calibration.finding import assess
+from limen.calibration.finding import Finding, assess
 from limen.calibration.trials import collect
 from limen.decoder.trial import ScoredTrial
 
@@ -203,22 +203,18 @@ def test_the_bedside_report_holds_what_a_physician_needs(tmp_path, finding):
 
 
 def test_a_report_without_a_calibration_gives_the_findings_rejections_and_its_own_place(tmp_path, finding):
-    events = [replace(event, extra={"trial": n}) for n, event in enumerate(finding.data.events, 1)]
-    status = np.where(np.arange(len(events)) < 3, "muscle", "scored")
-    finding = replace(
-        finding,
-        data=replace(finding.data, events=events, status=status),
-        steps=None,
-        held=None,
-        calibration=None,
-    )
+    events = [
+        replace(event, extra={"trial": n}, fault="interrupted" if n <= 3 else None)
+        for n, event in enumerate(finding.data.events, 1)
+    ]
+    finding = Finding(replace(finding.data, events=events), finding.hearing, finding.alpha, finding.seed)
     trials = [ScoredTrial(event, "no calibration") for event in events]
     summary = SessionSummary("Bedside session", "amplifier", finding.data.montage, trials)
     later = [Attempt(MONDAY + timedelta(days=1), None, None, "unknown", None, "tuesday")]
     form, path = Form(code="A", consent="patient"), tmp_path / "report.html"
     write_bedside_report(path, summary, form, finding, attempts=later, started=MONDAY)
     text, _ = read(path)
-    assert "All 144 3" in text and "muscle 3" in text
+    assert f"All 144 {(~finding.data.scored).sum()} " in text and "interrupted 3" in text
     assert "attempt 1" in text and text.index("this report") < text.index("tuesday")
 
 
