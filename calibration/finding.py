@@ -43,10 +43,10 @@ _NO_RESPONSE = (
     "This is no evidence that a response is absent."
 )
 _TWO_STATES = (
-    "Near the threshold, the late response to sounds of one level was either full or absent. That fitted "
-    "better than every graded alternative (p = {p:.2g}), including one whose threshold jitters with an SD "
-    "of up to {jitter} logits, and no artefact was flagged. The result should be replicated on another "
-    "day, and a physician should read the EEG."
+    "Near the threshold, a late response that is either full or absent on each trial fitted better than "
+    "every graded alternative (p = {p:.2g}), including one whose threshold jitters with an SD of up to "
+    "{jitter} logits. No artefact was flagged. The result should be replicated on another day, and a "
+    "physician should read the EEG."
 )
 _NOT_SHOWN = (
     "Two states did not clearly beat the best graded alternative (p = {p:.2g}). If they were there, this "
