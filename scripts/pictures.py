@@ -44,7 +44,7 @@ def passive_run() -> Iterator[Update]:
         yield from (item, *results)
         trials = [result for result in results if isinstance(result, ScoredTrial)]
         n_scored += len(trials)
-        if n_scored > 170 and any(t.event.snr_db == -9 and 0.9 < t.p_high < 0.997 for t in trials):
+        if n_scored > 170 and any(t.event.snr_db < -6 and 0.9 < t.p_high < 0.99 for t in trials):
             break
     yield Progress(
         "Passive listening",
