@@ -7,7 +7,7 @@ It prints a Markdown table. Each job is a process of its own, run once, so its t
 takes 8 GB of disk, and a peer as much memory. `Growth` is the CPU time at `large` over that at `usual`.
 The jobs are in `jobs.py`, and their peers in `by_hand.py`.
 
-The demo runs in real time, so its large size lasts 20 minutes, and is run only if `demo` is named.
+The demo runs in real time, so its usual and large sizes, of 2 and 20 minutes, run only if `demo` is named.
 """
 
 import argparse
@@ -82,7 +82,7 @@ def main():
     rows, failures = {}, []
     for size in args.sizes:
         skipped = set() if size == args.sizes[0] else set(ONE_SIZE)
-        skipped |= {"demo"} if size == "large" and not args.jobs else set()
+        skipped |= {"demo"} if size != "small" and not args.jobs else set()
         with tempfile.TemporaryDirectory() as root:
             os.environ["LIMEN_DATA"] = str(Path(root, "data"))
             for name in (name for name in JOBS if name in (args.jobs or JOBS) and name not in skipped):

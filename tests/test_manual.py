@@ -1,6 +1,5 @@
 """The commands, examples and links that the manual shows."""
 
-import glob
 import re
 import runpy
 import shlex
@@ -42,12 +41,6 @@ def examples(page):
     return re.findall(r"```python\n(.*?)```", page.read_text(), re.S)
 
 
-def arguments(line):
-    """As a shell would pass them."""
-    words = shlex.split(line)[1:]
-    return [each for word in words for each in (sorted(glob.glob(word)) if "*" in word else [word])]  # noqa: PTH207
-
-
 def by_name(pages):
     return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
 
@@ -76,7 +69,8 @@ def test_the_commands_of_a_page_run_in_their_order(page, lab, files, monkeypatch
     with ExitStack() as stack:
         for line in commands(page):
             files.provide(line)
-            words = arguments(line)
+            # As on Windows, no shell expands a `*`.
+            words = shlex.split(line)[1:]
             output = getattr(build_parser().parse_args(words), "output", None)
             if words[0] == "stream":
                 server = stack.enter_context(subprocess.Popen([*LIMEN, *words]))

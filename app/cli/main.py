@@ -12,6 +12,7 @@ import logging
 import pkgutil
 import sys
 from collections.abc import Sequence
+from glob import glob
 from importlib import import_module
 from pathlib import Path
 
@@ -44,9 +45,14 @@ def tune_collector() -> None:
     atexit.register(gc.freeze)
 
 
+def _expanded(words: Sequence[str]) -> list[str]:
+    """With `*` expanded, which Windows' shells leave to the program."""
+    return [path for word in words for path in ("*" in word and sorted(glob(word))) or [word]]  # noqa: PTH207
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     parser = build_parser()
-    args, unknown = parser.parse_known_args(argv)
+    args, unknown = parser.parse_known_args(_expanded(sys.argv[1:] if argv is None else argv))
     if unknown:
         # argparse would show the usage of `limen`, which does not list the command's options.
         getattr(args, "refuse", parser.error)(f"unrecognized arguments: {' '.join(unknown)}")
