@@ -12,6 +12,8 @@ RESPONSE_SECONDS = 1.4
 LATE_DISTANCE = 1.9
 """The late response's peak Mahalanobis distance from the background, at which the decoder of Sergent et al.
 reaches an AUC near 0.77, as it did on their attending listeners."""
+LARGEST_LATE = 22.0
+"""µV. A late response to a faint sound is no larger; a wave of 35 µV would be taken for a K-complex."""
 WEAK = 0.68
 """The strength at which that decoder reaches about 0.68."""
 
@@ -54,9 +56,7 @@ class Head:
         self._k_complex = _Wave(K_COMPLEX, self._positions)
         for wave in (self._early, self._late):
             wave.vary(self._rng, own)
-        late = self._late.at(np.arange(0, 1, 0.01))
-        distance = np.sqrt((late @ np.linalg.pinv(covariance, 1e-6, hermitian=True) * late).sum(axis=1)).max()
-        self._scale = strength * LATE_DISTANCE / distance
+        self._scale = strength * _size_late_response(self._late, covariance)
 
     def evoke(self, percept: Percept, seconds: float) -> None:
         """Add the response to a sound `seconds` after the first sample. Samples already read stay as read."""
@@ -117,8 +117,28 @@ class _Wave:
         self._maps = rng.uniform(0.75, 1.25, (len(self._maps), 1)) * self._maps @ projector
         self._peaks = self._peaks + rng.normal(0, 0.2) * self._widths
 
+    def remove(self, pattern: np.ndarray) -> None:
+        """Take a scalp pattern of unit length out of the maps."""
+        self._maps = self._maps - np.outer(self._maps @ pattern, pattern)
+
     def at(self, times: np.ndarray) -> np.ndarray:
         return np.exp(-0.5 * ((times[:, None] - self._peaks) / self._widths) ** 2) @ self._maps
+
+
+def _size_late_response(late: _Wave, covariance: np.ndarray) -> float:
+    """The factor that puts the wave at `LATE_DISTANCE` from the background.
+
+    Where that would pass `LARGEST_LATE`, the wave first loses its part in up to four of the background's
+    largest patterns, such as the eyes'. That part adds microvolts, but hardly any distance.
+    """
+    precision, patterns = np.linalg.pinv(covariance, 1e-6, hermitian=True), np.linalg.eigh(covariance)[1].T
+    spare = list(patterns[::-1][: min(4, len(patterns) // 4)])
+    while True:
+        wave = late.at(np.arange(0, 1, 0.01))
+        factor = LATE_DISTANCE / np.sqrt((wave @ precision * wave).sum(axis=1)).max()
+        if factor * np.abs(wave).max() <= LARGEST_LATE or not spare:
+            return factor
+        late.remove(spare.pop(0))
 
 
 def _covariance(sample: np.ndarray, sfreq: float) -> np.ndarray:

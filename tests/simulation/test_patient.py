@@ -9,6 +9,8 @@ from sessions import small_patient
 from limen.acquisition.quality import channel_quality
 from limen.acquisition.recording import open_recording
 from limen.app.simulation.amplifier import Amplifier
+from limen.app.simulation.head import LARGEST_LATE
+from limen.app.simulation.listener import Percept
 from limen.app.simulation.patient import Patient
 
 
@@ -62,6 +64,13 @@ def test_a_real_recording_can_be_the_background(shared):
     assert head.montage.names == recording.montage.names and head.montage.simulated
     once, again = np.split(head.read(2 * round(recording.duration * 160 + 1)), 2)
     np.testing.assert_array_equal(once, again)
+
+
+def test_a_noisy_background_does_not_get_a_response_as_large_as_a_k_complex(shared):
+    patient = Patient(background=open_recording(shared / "data/formats/S001R01.edf"))
+    silent, stimulated = patient.head(), patient.head()
+    stimulated.evoke(Percept(0.0, True, 1.0, {"late": 1.0}, 0.0), 0.0)
+    assert 10 < np.abs(stimulated.read(160) - silent.read(160)).max() <= LARGEST_LATE
 
 
 @given(st.lists(st.floats(0, 0.1), min_size=2, max_size=8))
