@@ -121,14 +121,20 @@ def _summary(tables: dict[str, Any]) -> list[dict[str, Any]]:
     summary = []
     for task, parts in split(tables["pattern"], "task"):
         used = dict(split(tables["cleaning"], "task"))[task]["used"]
-        findings = dict(split(tables["findings"], "task")) if "findings" in tables else {}
+        findings = tables.get("findings", pd.DataFrame(columns=["task", "outcome", "flags"]))
+        own = findings[findings["task"] == task]
         summary.append(
             {
                 "task": task,
                 "people": f"{used.sum()} of {len(used)}",
                 "conclusion": _conclusion(dict(zip(parts["part"], parts["result"], strict=True))),
                 "parts": parts.to_dict("records"),
-                "outcomes": findings[task]["outcome"].value_counts().to_dict() if task in findings else {},
+                "outcomes": own["outcome"].value_counts().to_dict(),
+                "flagged": own["flags"][own["flags"] != ""]
+                .str.split(", ")
+                .explode()
+                .value_counts()
+                .to_dict(),
             }
         )
     return summary

@@ -25,6 +25,7 @@ from .study_plots import (
     split,
     time_axis,
     time_by_time,
+    widely_shared,
     window_title,
 )
 from .topomap import COLOURMAP
@@ -83,8 +84,7 @@ def model_comparison(table: Any) -> Figure:
 
 
 def prediction(table: Any) -> Figure:
-    """Levels at which few people gave both answers are in the table only."""
-    table = table[2 * table["n"] > table["n"].max()]
+    table = widely_shared(table, "auc").dropna(subset="auc")
     pooled = {ALL_LEVELS: ("all levels", palette.HIGH), WITHIN_LEVELS: ("within levels", palette.INK)}
     colours = palette.level_colours(float(level) for level in table["level"].unique() if level not in pooled)
     figure, ((axes,),) = grid(1, 1, 2.6)

@@ -24,6 +24,11 @@ def split(table: Any, column: str) -> list[tuple[Any, Any]]:
     return list(table.groupby(column, sort=False, dropna=False))
 
 
+def widely_shared(table: Any, value: str = "mean") -> Any:
+    """Without the values that under half of the people have, which are too noisy to draw."""
+    return table.assign(**{value: table[value].where(2 * table["n"] >= table["n"].max())})
+
+
 def grid(n_rows: int, n_columns: int, height: float, **sharing: Any) -> tuple[Figure, np.ndarray]:
     """`height` is in inches. Axes share x and y unless told otherwise."""
     figure = page.new_figure(height, min(page.PAGE_WIDTH, 0.8 + 3.4 * n_columns))

@@ -24,6 +24,7 @@ from .study_plots import (
     split,
     thin_ticks,
     time_axis,
+    widely_shared,
     window_title,
 )
 from .wording import level_name
@@ -142,7 +143,7 @@ def order_control(table: Any) -> Figure:
 
 
 def distributions(table: Any) -> Figure:
-    subsets, windows = split(table, "trials"), table["window_ms"].unique()
+    subsets, windows = split(widely_shared(table), "trials"), table["window_ms"].unique()
     figure, cells = grid(len(subsets), len(windows), 0.9 + 0.9 * len(subsets))
     colours = palette.level_colours(table["snr_db"].unique())
     for row, (subset, trials) in zip(cells, subsets, strict=True):
@@ -158,7 +159,7 @@ def distributions(table: Any) -> Figure:
 
 
 def projected_by_report(table: Any) -> Figure:
-    windows = split(table, "window_ms")
+    windows = split(widely_shared(table), "window_ms")
     figure, (row,) = grid(1, len(windows), 2.0)
     for axes, (window, both) in zip(row, windows, strict=True):
         for report, rows in split(both, "report"):

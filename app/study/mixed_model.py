@@ -33,11 +33,11 @@ def mixed_model(group: Group) -> pd.DataFrame:
         from statsmodels.regression.mixed_linear_model import MixedLM
 
         with warnings.catch_warnings():
-            # A variance at zero is common with four random effects. The table reports convergence.
+            # A variance at zero is common with four random effects, and stalls statsmodels' gradient methods.
             warnings.simplefilter("ignore")
             try:
                 result = MixedLM(activity, fixed, person, design[:, :n_random]).fit(
-                    reml=False, method=["bfgs", "powell"]
+                    reml=False, method="powell"
                 )
             except np.linalg.LinAlgError:
                 raise Unsupported("The fit is singular; it needs more people or more levels.") from None

@@ -61,7 +61,7 @@ def _bifurcation_wins(comparison: Any) -> Answer:
     late = comparison[comparison["time_s"].between(*_LATE_S)]
     pxp = late.groupby("model", sort=False)["pxp"].mean()
     decisive = (late["pxp"] > DECISIVE).groupby(late["model"]).sum()
-    winner = pxp.idxmax() if decisive[pxp.idxmax()] >= _FEWEST_WINDOWS else None
+    winner = pxp.idxmax() if pxp.max() > 0.5 and decisive[pxp.idxmax()] >= _FEWEST_WINDOWS else None
     own = late[late["model"] == "bifurcation"]
     return {"bifurcation": SHOWN, "unimodal": OPPOSITE}.get(str(winner), NOT_SHOWN), (
         f"Mean pxp from {LATE_MS[0]} to {LATE_MS[1]} ms: {_listed(pxp)}. Bifurcation is above {DECISIVE} in "

@@ -154,6 +154,15 @@ def test_the_report_has_every_analysis(study, tmp_path):
     assert "This group shows the paper’s whole pattern." in page
 
 
+def test_the_summary_warns_of_peoples_flags(study, tmp_path):
+    findings = pd.DataFrame(
+        {"task": "active", "outcome": "response", "flags": ["blink, twitch", "blink", ""]}
+    )
+    tables = {name: study.tables[name] for name in ("cleaning", "pattern")} | {"findings": findings}
+    write_study_report(tmp_path / "report.html", replace(study, tables=tables), "test")
+    assert "flagged (blink: 2, twitch: 1)" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
 def test_a_graded_group_does_not_give_the_pattern():
     tables = tabulate([analyse_person(str(n), [Synthetic("active", "1", n, False)]) for n in range(4)]).tables
     assert mean_pxp(tables["model-comparison"], 0.35, 0.55).idxmax() == "unimodal"
