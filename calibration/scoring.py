@@ -96,13 +96,15 @@ class Scorer:
             self.calibration, self._columns = refitted, watch.columns(refitted.montage.names)
         else:
             self._stopped = AT_CHANCE
+        result = f"scoring stops, because {self._stopped}" if self._stopped else "decoder refitted"
         if gone != self._gone:
             text = f"Channels out of use: {', '.join(gone)}" if gone else "All channels are back in use"
-            text += f"; scoring stops, because {self._stopped}." if self._stopped else "; decoder refitted."
+            text += f"; {result}."
             log.warning("%s", text)
             self._out.append(Note(time, "channels dropped", {"names": list(gone), "text": text}))
         if rereferenced and not self._rereferenced:
-            text = "The reference seems not to be the calibration's; decoder refitted to take any reference."
+            text = f"The reference seems not to be the calibration's; {result}"
+            text += "." if self._stopped else " to take any reference."
             log.warning("%s", text)
             self._out.append(Note(time, "reference changed", {"text": text}))
         self._gone, self._rereferenced = gone, rereferenced

@@ -24,6 +24,8 @@ TOO_LITTLE = "too little usable EEG"
 MIN_TRIALS_FOR_RULE = 3
 MAX_SPOILT = 0.05
 """A channel that spoils a larger share of the trials is left out."""
+_ROUNDING = 1e-9
+"""µV. The filter leaves less than this of the constant values that a frozen amplifier repeats."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +71,7 @@ class TrialSet:
     def rule(self) -> ArtefactRule | None:
         """None if there is too little EEG to tell what is usual."""
         whole = self.epochs[np.isfinite(self.epochs).all((1, 2))]
-        whole = whole[whole.any((1, 2))]
+        whole = whole[(np.abs(whole) > _ROUNDING).any((1, 2))]
         return fit_rule(whole) if len(whole) >= MIN_TRIALS_FOR_RULE else None
 
     @cached_property
@@ -109,11 +111,11 @@ class TrialSet:
 
     def against_average(self) -> "TrialSet":
         """The same trials under the average reference. A decoder fitted to them takes any reference."""
-        centred = [
-            (data - data.mean(-1, np.float64, keepdims=True)).astype(np.float32)
-            for data in (self.epochs, *self.continuous)
-        ]
-        return replace(self, epochs=centred[0], continuous=tuple(centred[1:]))
+        epochs, *continuous = (
+            data - data.mean(-1, np.float64, keepdims=True) for data in (self.epochs, *self.continuous)
+        )
+        # In single precision, the rounding of large offsets would pass for a source common to all channels.
+        return replace(self, epochs=epochs.astype(np.float32), continuous=tuple(continuous))
 
     def _pick(self, columns: Sequence[int]) -> "TrialSet":
         return replace(

@@ -69,7 +69,8 @@ class ChannelWatch:
         calibrated = np.where(columns >= 0, epoch[:, columns], 0)
         whole = np.isfinite(calibrated).all(0)
         if (whole & calibrated.any(0)).mean() > 0.5:
-            self.rereferenced = was_rereferenced(calibrated[:, whole], data.epochs[data.scored][..., whole])
+            known, recorded = data.epochs[data.scored][..., whole], epoch[:, np.isfinite(epoch).all(0)]
+            self.rereferenced = was_rereferenced(calibrated[:, whole], known, recorded)
 
     def _drop(self, epoch: np.ndarray, in_force: Calibration) -> None:
         rule, earned = in_force.decoder.rule, {}
@@ -98,9 +99,10 @@ class ChannelWatch:
         steps = np.diff(epoch[:, self.columns(self.names)], axis=0)
         if flat_channels(steps[:, [index]], self._calibration.decoder.rule.step[[index]]).any():
             return False
+        steps = self._comparable(steps, others)
         if name not in self._regressions:
             data = self._calibration.data
-            known = np.diff(data.epochs[data.scored].astype(np.float64), axis=1)
+            known = self._comparable(np.diff(data.epochs[data.scored].astype(np.float64), axis=1), others)
             rows = known.reshape(-1, len(self.names))
             slopes = np.linalg.lstsq(rows[:, others], rows[:, index], rcond=1e-4)[0]
             left = np.square(known[..., index] - known[..., others] @ slopes).mean(1)
@@ -108,6 +110,10 @@ class ChannelWatch:
             self._regressions[name] = slopes, max(float(np.median(left)), 1e-4 * rows[:, index].var())
         slopes, usual = self._regressions[name]
         return bool(np.square(steps[:, index] - steps[:, others] @ slopes).mean() < _WELL * usual)
+
+    def _comparable(self, steps: np.ndarray, working: list[int]) -> np.ndarray:
+        """Under another reference, the run and the calibration agree only against their channels' mean."""
+        return steps - steps[..., working].mean(-1, keepdims=True) if self.rereferenced and working else steps
 
     def _list_gone(self) -> tuple[str, ...]:
         return tuple(

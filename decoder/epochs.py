@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..acquisition.feed import MAX_EVENT_DELAY, Chunk, Event
+from ..acquisition.feed import MAX_EVENT_DELAY, NO_EEG, Chunk, Event
 from .filtering import STEP, WIDTH, first_tap, hann, n_taps, smooth
 
 TIMES = np.round(0.01 + STEP * np.arange(-15, 24), 3)
@@ -16,7 +16,6 @@ BASELINE = slice(0, int((TIMES < 0).sum()))
 LATE = slice(int((TIMES < 0.25).sum()), len(TIMES))
 """The only samples that count as a response. Earlier ones follow loudness, with or without access."""
 
-NO_EEG = "no EEG"
 GAP = "gap in the EEG"
 TOO_EARLY = "too near the start of the recording"
 CUT_SHORT = "the recording ended"

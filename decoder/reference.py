@@ -12,15 +12,19 @@ _ZERO = 1e-3
 _ENOUGH_TRIALS = 60
 
 
-def was_rereferenced(epoch: np.ndarray, calibrated: np.ndarray) -> bool:
+def was_rereferenced(epoch: np.ndarray, calibrated: np.ndarray, recorded: np.ndarray) -> bool:
     """Compare an epoch, (n_times, n_channels), with those of a calibration, (n_trials, n_times, n_channels).
 
     Channels that the recording lacks are given as zeros, since the reference is often left out of a file.
+    `recorded` is the same epoch on all the recording's channels, since an average may include any of them.
     """
     steps = np.diff(epoch.astype(np.float64), axis=0)
-    known = np.diff(calibrated[-_ENOUGH_TRIALS:].astype(np.float64), axis=1).reshape(-1, steps.shape[1])
-    silent = ~steps.any(0)
-    if _zero_sum(steps[:, ~silent]) != _zero_sum(known[:, ~silent]):
+    known = np.diff(calibrated[-_ENOUGH_TRIALS:].astype(np.float64), axis=1)
+    silent = np.count_nonzero(steps, axis=0) == 0
+    if _average_differs(steps[:, ~silent], known[..., ~silent], np.diff(recorded, axis=0)):
+        return True
+    known = known.reshape(-1, steps.shape[1])
+    if _linked(steps[:, ~silent]) != _linked(known[:, ~silent]):
         return True
     return bool(silent.any()) and _is_reference(silent, steps, known)
 
@@ -39,11 +43,27 @@ def _is_reference(silent: np.ndarray, steps: np.ndarray, known: np.ndarray) -> b
     return bool(foretold**2 < if_reference * if_dead)
 
 
-def _zero_sum(steps: np.ndarray) -> tuple[int, ...]:
-    """The channels that sum to zero: all under an average reference, two under linked mastoids, or none."""
+def _average_differs(steps: np.ndarray, known: np.ndarray, recorded: np.ndarray) -> bool:
+    """Whether only one of the two has an average reference.
+
+    Channels sum to nearly zero, not exactly, when the average included others that are not in use. So the
+    epoch must also lie well outside the range of the calibration's trials.
+    """
+    share, usual = _common_share(steps), _common_share(known)
+    averaged = min(share, _common_share(recorded)) < _ZERO
+    return bool((averaged and share < usual.min() / 2) or share > 10 * usual.max())
+
+
+def _common_share(steps: np.ndarray) -> np.ndarray:
+    """The power of the channels' mean over their mean power, for each of (..., n_steps, n_channels)."""
+    share = np.square(steps.mean(-1)).mean(-1) / np.square(steps).mean((-2, -1))
+    # Below this floor it measures only how the file was rounded.
+    return np.maximum(share, _ZERO / 10)
+
+
+def _linked(steps: np.ndarray) -> list[int]:
+    """The channels that sum to zero with one other, as linked mastoids do."""
     products = steps.T @ steps
     power = np.diag(products)
-    if products.mean() < _ZERO * power.mean():
-        return tuple(range(len(power)))
     both = power + power[:, None]
-    return tuple(np.flatnonzero((both + 2 * products < _ZERO * both).any(0)).tolist())
+    return np.flatnonzero((both + 2 * products < _ZERO * both).any(0)).tolist()

@@ -7,8 +7,10 @@ from decoder_rig import feed, run, scores, sit
 from hypothesis import given
 from hypothesis import strategies as st
 
-from limen.acquisition.feed import MAX_EVENT_DELAY, Chunk, Note
+from limen.acquisition.feed import MAX_EVENT_DELAY, NO_EEG, Chunk, Note
 from limen.calibration import scoring
+from limen.calibration.training import train
+from limen.calibration.trials import collect
 from limen.decoder import artefacts, epochs
 from limen.decoder.trial import SCORED
 
@@ -79,7 +81,7 @@ def test_every_event_ends_in_a_score_or_a_reason_in_order(calibration, later):
     sitting = replace(later, data=later.data[: at(later, 4, 0.96)], events=events)
     trials, _ = run(calibration, sitting)
     assert [trial.event for trial in trials] == events
-    assert statuses(trials) == [epochs.TOO_EARLY, "no trigger", epochs.NO_EEG, SCORED, epochs.CUT_SHORT]
+    assert statuses(trials) == [epochs.TOO_EARLY, "no trigger", NO_EEG, SCORED, epochs.CUT_SHORT]
 
 
 def test_without_a_calibration_trials_get_a_waveform(later):
@@ -184,3 +186,32 @@ def test_one_pop_under_many_overlapping_trials_drops_no_channel(calibration):
     trials, notes = run(calibration, sitting)
     assert statuses(trials).count(artefacts.ARTEFACT) > 6
     assert not notes
+
+
+def averaged(sitting):
+    return sitting.changed(sitting.data - sitting.data.mean(1, keepdims=True))
+
+
+def test_an_average_that_includes_an_excluded_channel_shows_only_where_it_is_new(first, later):
+    # On a real head, much of each channel is the reference electrode's own EEG.
+    first, later = (
+        each.changed(each.data[:, :11] - 3 * each.data[:, 11:]).on(range(11)) for each in (first, later)
+    )
+    for calibrated in (first, averaged(first)):
+        calibration = train(collect([calibrated.recording], exclude=["Fp1"]))
+        changed = [bool(run(calibration, sitting)[1]) for sitting in (later, averaged(later))]
+        assert changed == [calibrated is not first, calibrated is first]
+
+
+def test_a_calibration_with_large_offsets_takes_another_reference(first, later):
+    offsets = np.random.default_rng(0).uniform(-200_000, 200_000, 12)
+    calibration = train(collect([first.changed(first.data + offsets).recording]))
+    linked = later.changed(later.data - later.data[:, [3, 9]].mean(1, keepdims=True))
+    np.testing.assert_allclose(scores(calibration, linked), scores(calibration, averaged(later)), atol=1e-3)
+
+
+def test_a_channel_is_taken_back_under_another_reference(calibration, later):
+    data = later.data - later.data[:, [3, 9]].mean(1, keepdims=True)
+    data[at(later, 10, -0.7) : at(later, 20, -0.7), 4] = 0
+    _, notes = run(calibration, later.changed(data))
+    assert [note.fields.get("names") for note in notes] == [None, ["C3"], []]
