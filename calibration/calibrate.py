@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ..acquisition.channels import find_channels
 from ..acquisition.recording import Recordings, as_recordings
+from ..models.states import why_no_states
 from .file import Calibration
 from .training import train
 from .trials import collect
@@ -58,7 +59,8 @@ def describe(calibration: Calibration) -> str:
         f"Held-out AUC    {calibration.auc:.2f} (95% interval {low:.2f} to {high:.2f})",
     ]
     if states is None:
-        lines.append("Too few levels to fit two states: trials will get a score, but no probability.")
+        reason = why_no_states(data.snr_db[data.scored])
+        lines.append(f"Two states were not fitted, as {reason}: trials will get a score, but no probability.")
     else:
         lines += [
             f"Threshold       {states.threshold:.1f} dB",

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..decoder.trial import SCORED, ScoredTrial, Waveform
 from ..models.comparison import LARGER_JITTERS, MAX_JITTER, Comparison
-from ..models.states import MIN_LEVELS, States
+from ..models.states import States, why_no_states
 from .file import Calibration
 from .flags import Flag, raise_flags
 from .hearing import Hearing, detect_response
@@ -112,7 +112,7 @@ class Finding:
         if not self.calibration:
             return "Two states could not be tested, as no late response could be decoded on single trials."
         if not self.steps:
-            return f"Two states could not be tested, as that takes at least {MIN_LEVELS} levels of sound."
+            return f"Two states could not be tested, as {why_no_states(self.data.snr_db[self.data.scored])}."
         result = _NOT_SHOWN.format(p=self.steps.comparison.p, power=self.steps.power)
         return f"{result} {_TOO_LITTLE_POWER}" if self.undecided else result
 
@@ -203,7 +203,10 @@ def assess(data: TrialSet, alpha: float = ALPHA, seed: int = 0) -> Finding:
 
 def _refuse_repeats(data: TrialSet) -> None:
     epochs = data.epochs[data.scored][:, -1]
-    n_repeats = len(epochs) - len(np.unique(epochs.round(2), axis=0))
+    if not epochs.any():
+        return
+    # Rounding is relative, so that EEG in a wrong unit does not pass for copies.
+    n_repeats = len(epochs) - len(np.unique((epochs / np.abs(epochs).mean()).round(3), axis=0))
     if n_repeats > 0.05 * len(epochs):
         raise ValueError(
             f"{n_repeats} trials have the same EEG as others, so they cannot be scored out of sample. "

@@ -17,6 +17,8 @@ from .trials import TrialSet
 FAR_ABOVE = 12.0
 """dB above threshold. Much louder sounds evoke an earlier and different response, which no model here has."""
 _SATURATED = 3.0
+_ALIKE = 0.5
+"""dB."""
 
 
 @dataclass(frozen=True)
@@ -67,12 +69,14 @@ def take_steps(data: TrialSet, held: HeldOut, states: States, alpha: float, seed
     comparison = compare(trials, alpha, rng)
     # Drift in the threshold shows near it, and drift in the size above it.
     sensitivity = np.sqrt(states.prior(trials.snr_db))
+    # Trials are ranked among their like, and a level that is drawn anew for each trial would have none.
+    condition = np.nan_to_num(np.round(trials.snr_db / _ALIKE), nan=-np.inf)
     return Steps(
         transition,
         trials,
         comparison,
         power=power(trials, comparison, rng),
-        drift=serial_dependence(trials.x[0], trials.condition, sensitivity, rng),
+        drift=serial_dependence(trials.x[0], condition, sensitivity, rng),
         without_block=evidence_without_each_block(trials, block),
         vanishing_jitter=vanishing_jitter(trials, alpha, rng) if comparison.won else None,
     )

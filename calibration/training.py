@@ -54,7 +54,7 @@ def held_out(data: TrialSet) -> HeldOut:
     _check_enough(data)
     scored = data.scored
     innovations, weights = _weighed(data)
-    snr_db, fold = data.snr_db[scored], make_folds(data.block)
+    snr_db, fold = data.snr_db[scored], _scored_folds(data)
     measured, responses = np.full((3, len(data)), np.nan), []
     for number in range(fold.max() + 1):
         test = fold[scored] == number
@@ -121,9 +121,13 @@ def make_folds(block: np.ndarray) -> np.ndarray:
 
 
 def reference_trials(snr_db: np.ndarray) -> np.ndarray:
-    """The noise-only trials, joined by the faintest levels where they are too few."""
+    """The noise-only trials. Where they are too few, the faintest levels join them, up to a sixth of all."""
+    noise = np.isnan(snr_db)
+    if noise.sum() >= MIN_TRIALS:
+        return noise
     level = np.nan_to_num(snr_db, nan=-math.inf)
-    return level <= np.sort(level)[min(MIN_TRIALS, len(level)) - 1]
+    ordered = np.sort(level)
+    return (level <= ordered[min(MIN_TRIALS, len(level)) - 1]) | (level < ordered[len(level) // 6])
 
 
 def separability(score: np.ndarray, snr_db: np.ndarray) -> tuple[float, tuple[float, float], float]:
@@ -144,6 +148,15 @@ def separability(score: np.ndarray, snr_db: np.ndarray) -> tuple[float, tuple[fl
     low, high = expit(logit(bounded) + np.array([-1.96, 1.96]) * spread / (bounded * (1 - bounded)))
     p = ndtr((0.5 - auc) / math.sqrt(2 * (n + m + 1) / (12 * n * m)))
     return auc, (min(float(low), auc), max(float(high), auc)), float(p)
+
+
+def _scored_folds(data: TrialSet) -> np.ndarray:
+    """Folds that each leave enough to train on, even if the EEG failed for most of the recording."""
+    fold, scored = make_folds(data.block), data.scored
+    if np.bincount(fold[scored]).max() > scored.sum() / 2:
+        fold = np.zeros(len(data), int)
+        fold[scored] = make_folds(data.block[scored])
+    return fold
 
 
 def _weighed(data: TrialSet) -> tuple[np.ndarray, np.ndarray]:

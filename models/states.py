@@ -52,9 +52,6 @@ class States:
         """The probability of the high state from the level alone."""
         return expit(self._prior_log_odds(snr))
 
-    def high_mean(self, snr: Values) -> Values:
-        return self.low_mean + self._distance(snr)
-
     def low_density(self, score: Values) -> Values:
         return np.exp(self._log_density(score, 0.0))
 
@@ -89,10 +86,16 @@ def fit_states(score: np.ndarray, snr_db: np.ndarray) -> States | None:
     few levels to place a threshold, or if the fit fails.
     """
     scored = np.isfinite(score)
-    if scored.sum() < MIN_TRIALS or len(np.unique(snr_db[scored & np.isfinite(snr_db)])) < MIN_LEVELS:
+    if _lack(snr_db[scored]):
         return None
     fitted = fit(TwoState(), Trials(score[scored], snr_db[scored]))
     return _as_states(fitted)[0] if fitted.converged[0] else None
+
+
+def why_no_states(snr_db: np.ndarray) -> str:
+    """Why `fit_states` gave None, as a clause, from the levels of the scored trials."""
+    lack = _lack(snr_db)
+    return f"that takes at least {lack}" if lack else "their fit did not converge"
 
 
 def state_intervals(
@@ -105,6 +108,12 @@ def state_intervals(
     again = _as_states(fit(fitted.model, fitted.simulate(trials, _N_SIMULATIONS, rng), near=fitted))
     low, high = np.quantile([(each.threshold, each.separation) for each in again], [0.025, 0.975], 0).tolist()
     return (low[0], high[0]), (low[1], high[1])
+
+
+def _lack(snr_db: np.ndarray) -> str:
+    if len(np.unique(snr_db[np.isfinite(snr_db)])) < MIN_LEVELS:
+        return f"{MIN_LEVELS} levels of sound"
+    return f"{MIN_TRIALS} scored trials" if len(snr_db) < MIN_TRIALS else ""
 
 
 def _as_states(fitted: Fit) -> list[States]:

@@ -32,7 +32,7 @@ def simulate(
     if output.exists() and not overwrite:
         raise FileExistsError(f"{output} is already there. Choose another name, or add --overwrite.")
     if not all(level is None or math.isfinite(level) for level in levels):
-        raise ValueError("The levels must be numbers in dB SNR, such as -13,-9,-5.")
+        raise ValueError("The levels must be numbers in dB SNR, such as -13 -9 -5.")
     simulated = simulate_recording(patient, trials, levels)
     names, sfreq = simulated.recording.montage.names, simulated.recording.montage.sfreq
     header = StreamHeader(

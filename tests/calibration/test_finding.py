@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
+from decoder_rig import sit
 
 from limen.acquisition.recording import open_recording
 from limen.app.cli.main import main
@@ -158,3 +159,24 @@ def test_the_response_test_holds_its_level():
         vars(relabelled)["noise"] = noise
         ps.append(detect_response(relabelled, seed).p)
     assert 0.35 < np.mean(ps) < 0.65 and np.sum(np.array(ps) <= 0.025) <= 3
+
+
+@pytest.mark.parametrize("value", [np.nan, 0.0, 731.7])
+def test_an_amplifier_that_fails_in_the_first_block_is_not_interpretable(value):
+    sitting = sit(1, 240)
+    sitting.data[52 * 128 :] = value
+    finding = assess(collect([sitting.recording]))
+    assert finding.outcome == "not-interpretable" and finding.data.scored.sum() <= 24
+
+
+def test_eeg_in_volts_is_flagged_and_not_taken_for_copies():
+    sitting = sit(1, 96)
+    assert "amplitude" in flags(assess(collect([sitting.changed(sitting.data / 1e6).recording])))
+
+
+def test_drift_is_found_when_every_trial_has_a_level_of_its_own():
+    levels = (np.nan,) * 24 + tuple(np.linspace(-12, -4, 120))
+    alert, drowsy = sit(1, 144, levels=levels, late=30), sit(1, 144, levels=levels, late=12)
+    half = len(alert.data) // 2
+    alert.data[half:] = drowsy.data[half:]
+    assert assess(collect([alert.recording])).steps.drift.p < 0.05

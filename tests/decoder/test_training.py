@@ -165,3 +165,9 @@ def test_real_eeg_is_decoded_at_twice_the_papers_sensitivity(hybrid):
     assert np.isfinite(score).mean() > 0.9
     auc = [roc_auc_score(high[snr_db == s], np.nan_to_num(score[snr_db == s])) for s in (-11, -9, -7)]
     assert np.sqrt(2) * ndtri(np.mean(auc)) > 2 * 1.03
+
+
+def test_levels_that_all_differ_need_no_noise_only_trials():
+    calibration = train(collect([sit(0, 240, late=8, levels=np.linspace(-17, -3, 240)).recording]))
+    low, high = calibration.auc_interval
+    assert low > 0.6 and high - low < 0.25
