@@ -75,7 +75,9 @@ def open_mne(path: Path, events: Table | None, codes: Codes | None) -> SampledRe
     found = [*trials, *map(grid.place, listed)]
     recording = SampledRecording(layout.montage, n_samples, read, found, notes + unexplained, breaks, pauses)
     recording.path, recording.notices = path, tuple(notices)
-    recording.started = raw.info["meas_date"].isoformat() if raw.info["meas_date"] else ""
+    if started := raw.info["meas_date"]:
+        # Other formats hold the local time, which MNE marks as UTC.
+        recording.started = (started if ".fif" in path.suffixes else started.replace(tzinfo=None)).isoformat()
     recording.other_channels = (*layout.others, *skipped)
     return recording
 

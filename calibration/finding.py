@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..decoder.trial import SCORED, ScoredTrial, Waveform
+from ..decoder.trial import SCORED, UNCALIBRATED, ScoredTrial, Waveform
 from ..models.comparison import LARGER_JITTERS, MAX_JITTER, Comparison
 from ..models.states import States, why_no_states
 from .file import Calibration
@@ -123,7 +123,7 @@ class Finding:
             return self.calibration.held_out
         data = self.data
         score = self.held.score if self.held else np.full(len(data), np.nan)
-        usable = SCORED if self.held else "no calibration"
+        usable = SCORED if self.held else UNCALIBRATED
         return [
             ScoredTrial(event, usable, value, waveform=Waveform(data.times, epoch))
             if status == SCORED

@@ -9,14 +9,13 @@ from threadpoolctl import threadpool_limits
 from ..acquisition.feed import Item, Montage, Note
 from ..decoder.epochs import TIMES, Cutter, Epoch
 from ..decoder.template import Template
-from ..decoder.trial import SCORED, ScoredTrial, Waveform
+from ..decoder.trial import SCORED, UNCALIBRATED, ScoredTrial, Waveform
 from .file import Calibration
 from .training import AtChance, train
 from .watch import ChannelWatch
 
 log = logging.getLogger(__name__)
 
-NO_CALIBRATION = "no calibration"
 TOO_MANY_GONE = "over 20% of the calibrated channels are gone"
 AT_CHANCE = "the channels that are left decode at chance"
 MAX_GONE = 0.2
@@ -39,7 +38,7 @@ class Scorer:
         self._gone: tuple[str, ...] = ()
         self._rereferenced = False
         self._columns = np.empty(0, int)
-        self._stopped: str | None = NO_CALIBRATION
+        self._stopped: str | None = UNCALIBRATED
         self._begun: tuple[np.ndarray, Template] | None = None
         self._out: list[ScoredTrial | Note] = []
         if self._watch:
@@ -78,7 +77,7 @@ class Scorer:
             return ScoredTrial(event, str(epoch.fault))
         waveform = Waveform(TIMES, epoch.data)
         if self.calibration is None:
-            return ScoredTrial(event, NO_CALIBRATION, waveform=waveform)
+            return ScoredTrial(event, UNCALIBRATED, waveform=waveform)
         if self._begun is None:
             return ScoredTrial(event, str(self._stopped))
         decoder, data = self.calibration.decoder, epoch.data.take(self._columns, 1)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..models.comparison import Comparison, compare, evidence_without_each_block, power, vanishing_jitter
 from ..models.drift import DriftTest, serial_dependence
-from ..models.response import Trials
+from ..models.response import Trials, binned
 from ..models.states import States, state_intervals
 from .training import HeldOut
 from .trials import TrialSet
@@ -17,8 +17,6 @@ from .trials import TrialSet
 FAR_ABOVE = 12.0
 """dB above threshold. Much louder sounds evoke an earlier and different response, which no model here has."""
 _SATURATED = 3.0
-_ALIKE = 0.5
-"""dB."""
 
 
 @dataclass(frozen=True)
@@ -65,19 +63,17 @@ def take_steps(data: TrialSet, held: HeldOut, states: States, alpha: float, seed
     # The score ranks trials best, but its centre moves with each trial's noise, which would pass for a
     # mixture. The amplitude is linear in the response, and comes with its own error.
     used = data.scored & ~(data.snr_db > _loudest_to_use(snr_db, states.threshold))
-    trials, block = Trials(held.amplitude[used], data.snr_db[used], held.error[used]), data.block[used]
+    trials = Trials(held.amplitude[used], binned(data.snr_db[used]), held.error[used])
     comparison = compare(trials, alpha, rng)
     # Drift in the threshold shows near it, and drift in the size above it.
     sensitivity = np.sqrt(states.prior(trials.snr_db))
-    # Trials are ranked among their like, and a level that is drawn anew for each trial would have none.
-    condition = np.nan_to_num(np.round(trials.snr_db / _ALIKE), nan=-np.inf)
     return Steps(
         transition,
         trials,
         comparison,
         power=power(trials, comparison, rng),
-        drift=serial_dependence(trials.x[0], condition, sensitivity, rng),
-        without_block=evidence_without_each_block(trials, block),
+        drift=serial_dependence(trials.x[0], trials.condition, sensitivity, rng),
+        without_block=evidence_without_each_block(trials, data.block[used]),
         vanishing_jitter=vanishing_jitter(trials, alpha, rng) if comparison.won else None,
     )
 

@@ -148,8 +148,8 @@ class TrialSet:
         return self.without(np.compress(often, self.montage.names).tolist())
 
 
-class Collector:
-    """Gathers a `TrialSet` from a feed, live or recorded. It keeps nothing at the full rate."""
+class _Collector:
+    """Gathers a `TrialSet` from one recording. It keeps nothing at the full rate."""
 
     def __init__(self, montage: Montage) -> None:
         self.montage = montage
@@ -181,10 +181,6 @@ class Collector:
         """Say that the feed has ended, so that trials still waiting for their EEG get a reason."""
         for epoch in self._cutter.finish():
             self._keep(epoch)
-
-    def trial_set(self, exclude: Iterable[str] = ()) -> TrialSet:
-        """The trials so far, without the channels named, struck out or found dead."""
-        return _pool([self], exclude)
 
     def _as_recorded(self) -> TrialSet:
         self._extend_continuous(least=1)
@@ -234,7 +230,7 @@ def collect(recordings: Iterable[Recording], exclude: Iterable[str] = ()) -> Tri
     """The trials of one person's recordings, on the working channels that all of them have."""
     collectors = []
     for recording in recordings:
-        collector = Collector(recording.montage)
+        collector = _Collector(recording.montage)
         shown = {"desc": "Reading", "unit": "s", "unit_scale": True, "delay": 2, "leave": False}
         with tqdm(total=recording.duration, disable=None, **shown) as bar:
             for item in recording.items():
@@ -251,7 +247,7 @@ def collect(recordings: Iterable[Recording], exclude: Iterable[str] = ()) -> Tri
     return data
 
 
-def _pool(collectors: Sequence[Collector], exclude: Iterable[str]) -> TrialSet:
+def _pool(collectors: Sequence[_Collector], exclude: Iterable[str]) -> TrialSet:
     parts = [collector._as_recorded() for collector in collectors]
     first = parts[0].montage
     matches = [match_channels(first, part.montage) for part in parts]

@@ -8,6 +8,8 @@ import numpy as np
 from ..acquisition.feed import Event
 
 SCORED = "scored"
+UNCALIBRATED = "no calibration"
+"""The status of a trial that has a waveform, and no decoder to score it."""
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,8 @@ RIVALS = {
     "graded-drifting": Graded(MAX_JITTER, drifting=True),
 }
 LARGER_JITTERS = (2.0, 2.5, 3.0, 4.0, 6.0)
+MIN_ALPHA = 0.001
+"""A lower false-positive rate would take too many simulations."""
 
 _BATCH = 200
 _MOST_EXCEEDANCES = 100
@@ -106,8 +108,8 @@ def compare(
     trials: Trials, alpha: float, rng: np.random.Generator, rivals: Mapping[str, Graded] = RIVALS
 ) -> Comparison:
     """Each rival is simulated in batches, until more simulations could hardly change the result."""
-    if not 0.001 <= alpha <= 0.05:
-        raise ValueError(f"The false-positive rate must lie between 0.001 and 0.05, and is {alpha:g}.")
+    if not MIN_ALPHA <= alpha <= 0.05:
+        raise ValueError(f"The false-positive rate must be from {MIN_ALPHA} to 0.05, and is {alpha:g}.")
     contests = {name: Contest.between(rival, trials) for name, rival in rivals.items()}
     evidence = min(contest.evidence for contest in contests.values())
     simulated = {name: np.empty(0) for name in rivals}

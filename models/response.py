@@ -181,6 +181,15 @@ def cross_validate(model: Model, trials: Trials, block: np.ndarray, n_folds: int
     )
 
 
+def binned(snr_db: np.ndarray) -> np.ndarray:
+    """Levels within the same 0.5 dB, replaced by their mean.
+
+    A fit's time grows with the number of levels, and some experiments draw a new one for each trial.
+    """
+    _, bins, count = np.unique(np.round(2 * snr_db), return_inverse=True, return_counts=True)
+    return (np.bincount(bins, snr_db) / count)[bins].round(6)
+
+
 def columns(*values: np.ndarray | float, n: int) -> np.ndarray:
     """(n, len(values)), from values that are each one number or (n,)."""
     return np.stack([np.broadcast_to(value, n) for value in values], 1).astype(float)

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, ndtri, stdtr, stdtrit
 
-from .response import Fit, Trials, fit
+from .response import Fit, Trials, binned, fit
 from .response_rivals import GROWTH_RATE, TwoState
 
 Values = Any
@@ -88,7 +88,7 @@ def fit_states(score: np.ndarray, snr_db: np.ndarray) -> States | None:
     scored = np.isfinite(score)
     if _lack(snr_db[scored]):
         return None
-    fitted = fit(TwoState(), Trials(score[scored], snr_db[scored]))
+    fitted = fit(TwoState(), Trials(score[scored], binned(snr_db[scored])))
     return _as_states(fitted)[0] if fitted.converged[0] else None
 
 
@@ -103,7 +103,7 @@ def state_intervals(
 ) -> tuple[tuple[float, float], tuple[float, float]]:
     """95% intervals for the threshold and the separation that `fit_states` gives, by parametric bootstrap."""
     scored = np.isfinite(score)
-    trials = Trials(score[scored], snr_db[scored])
+    trials = Trials(score[scored], binned(snr_db[scored]))
     fitted = fit(TwoState(), trials)
     again = _as_states(fit(fitted.model, fitted.simulate(trials, _N_SIMULATIONS, rng), near=fitted))
     low, high = np.quantile([(each.threshold, each.separation) for each in again], [0.025, 0.975], 0).tolist()

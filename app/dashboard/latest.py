@@ -7,9 +7,9 @@ from PyQt6.QtGui import QColor, QPainter, QPaintEvent
 from PyQt6.QtWidgets import QWidget
 from scipy.special import expit
 
-from ...decoder.trial import SCORED, ScoredTrial
+from ...decoder.trial import SCORED, UNCALIBRATED, ScoredTrial
 from ..reports import palette
-from ..reports.levels import STATE_COLOURS, UNCALIBRATED, event_name, state_of
+from ..reports.levels import STATE_COLOURS, event_name, state_of
 from ..reports.wording import clock, number
 from .scene import HIDDEN, Scene
 from .style import Align, Panel, column, font, label

@@ -3,7 +3,8 @@
 from PyQt6.QtWidgets import QWidget
 
 from ...acquisition.matching import NO_TRIGGER
-from ..reports.levels import REJECTION_WARNING, UNCALIBRATED
+from ...decoder.trial import UNCALIBRATED
+from ..reports.levels import REJECTION_WARNING
 from ..reports.wording import clock, percent
 from .scene import Scene
 from .style import Align, column, label, row, set_role, squeezable

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...acquisition.feed import Montage
-from ...decoder.trial import SCORED, ScoredTrial
-from .levels import UNCALIBRATED, LevelGroup, group_levels, has_level
+from ...decoder.trial import SCORED, UNCALIBRATED, ScoredTrial
+from .levels import LevelGroup, group_levels, has_level
 
 _EARLIEST = -0.25
 _MIDLINE = ("Cz", "Fz", "Pz")

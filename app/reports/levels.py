@@ -8,7 +8,7 @@ import numpy as np
 
 from ...acquisition.feed import Event
 from ...acquisition.log_only import NO_AMPLIFIER
-from ...decoder.trial import SCORED, ScoredTrial
+from ...decoder.trial import SCORED, UNCALIBRATED, ScoredTrial
 from ...models.states import States
 from . import palette
 from .wording import level_name
@@ -19,8 +19,6 @@ SURE = 0.8
 REJECTION_WARNING = 0.25
 """The share of rejected trials at which Sergent et al. excluded a listener."""
 
-UNCALIBRATED = "no calibration"
-"""The status of a trial that has a waveform, and no decoder to score it."""
 
 STATE_COLOURS = {"high": palette.HIGH, "uncertain": palette.UNCERTAIN, "low": palette.LOW}
 

@@ -86,7 +86,7 @@ def test_every_event_ends_in_a_score_or_a_reason_in_order(calibration, later):
 
 def test_without_a_calibration_trials_get_a_waveform(later):
     trials, _ = run(None, later)
-    assert set(statuses(trials)) == {scoring.NO_CALIBRATION}
+    assert set(statuses(trials)) == {"no calibration"}
     waveform = trials[0].waveform
     assert waveform.data.shape == (len(waveform.times), 12)
     np.testing.assert_allclose(waveform.data[waveform.times < 0].mean(0), 0, atol=1e-4)

@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 
 from limen.acquisition.recording import open_recording
 from limen.calibration.training import AtChance, TooFewTrials, held_out, make_folds, separability, train
-from limen.calibration.trials import Collector, collect
+from limen.calibration.trials import collect
 from limen.decoder.epochs import LATE, TIMES
 
 
@@ -101,15 +101,12 @@ def test_the_artefact_rule_is_blind_to_the_levels(first):
     np.testing.assert_array_equal(silent.status, trials.status)
 
 
-def test_collecting_does_not_depend_on_chunks_or_on_looks_along_the_way(later):
-    collector, whole = Collector(later.montage), collect([later.recording])
-    assert len(collector.trial_set()) == 0
-    for number, item in enumerate(feed(later, range(0, len(later.data), 5))):
-        collector.push(item)
-        if number % 500 == 0:
-            collector.trial_set()
-    np.testing.assert_array_equal(collector.trial_set().epochs, whole.epochs)
-    np.testing.assert_allclose(collector.trial_set().continuous[0], whole.continuous[0], atol=1e-5)
+def test_collecting_does_not_depend_on_chunks(later):
+    chunked = later.recording
+    chunked.items = lambda: feed(later, range(0, len(later.data), 5))
+    small, whole = collect([chunked]), collect([later.recording])
+    np.testing.assert_array_equal(small.epochs, whole.epochs)
+    np.testing.assert_allclose(small.continuous[0], whole.continuous[0], atol=1e-5)
 
 
 def test_recordings_are_pooled_on_the_channels_that_they_share(later):

@@ -7,9 +7,12 @@ from ....acquisition.channels import find_channels
 from ....acquisition.recording import Recordings, as_recordings
 from ....calibration.finding import ALPHA, Finding, assess
 from ....calibration.trials import collect
+from ....models.comparison import MIN_ALPHA
 from ...reports.finding import write_finding_report
 from ..folder import new_folder
 from .table import write_trials
+
+_MOST_LOOKS = round(ALPHA / MIN_ALPHA)
 
 
 def assess_recordings(
@@ -25,6 +28,8 @@ def assess_recordings(
     were made. `exclude` names channels to leave out. `looks` is the number of findings that will be
     made on this person's trials in all; they share the false-positive rate equally.
     """
+    if not 1 <= looks <= _MOST_LOOKS:
+        raise ValueError(f"The number of looks must be from 1 to {_MOST_LOOKS}, and is {looks}.")
     recordings = as_recordings(recordings)
     exclude = find_channels(exclude, (recording.montage for recording in recordings))
     folder = new_folder(Path(output), overwrite)
