@@ -33,7 +33,7 @@ from limen.stimulus.triggers import NO_PORT
 
 from .soak import calibrate
 
-CARD = "jack [ALSA]"
+CARD = "system [JACK Audio Connection Kit]"
 EQUIPMENT = ["amplifier", "jackd", "Xvfb"]
 
 
