@@ -2,6 +2,7 @@
 
 python -m benchmarks.study                     temporal generalisation against MNE and scikit-learn
 python -m benchmarks.study --group two-state   a study of the paper's size, which takes 12 GB of disk
+python -m benchmarks.study --group graded --real-eeg   responses added to five people's real EEG
 """
 
 import argparse
