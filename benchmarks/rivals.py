@@ -29,6 +29,10 @@ def jitter_at_the_bound(rng, drive, noise):
     return HEIGHT * expit(drive + rng.normal(0, 1.5, N_TRIALS)) * rng.lognormal(0, 0.2, N_TRIALS) + noise
 
 
+def shallow_curve(rng, drive, noise):
+    return jitter_at_the_bound(rng, 0.6 * drive, noise)
+
+
 def jitter_and_drift(rng, drive, noise):
     return HEIGHT * expit(drive + rng.normal(0, 1.2, N_TRIALS) + 2 * _wave(rng, 180)) + noise
 
@@ -61,7 +65,7 @@ TRUTHS = {
     truth.__name__.replace("_", " "): truth
     for truth in (
         *(two_states, two_states_drifting, jitter_at_the_bound, jitter_and_drift, threshold_drifting),
-        *(switching_off_and_on, heavy_tails, skewed_noise, spread_grows, weak_response),
+        *(switching_off_and_on, heavy_tails, skewed_noise, spread_grows, weak_response, shallow_curve),
     )
 }
 
@@ -82,8 +86,10 @@ def measure(truth, seed):
 
 
 def main():
-    args = rates.parser(__doc__, seeds=200).parse_args()
-    cases = [{"truth": truth, "seed": seed} for seed in range(args.seeds) for truth in TRUTHS]
+    parser = rates.parser(__doc__, seeds=200)
+    parser.add_argument("--truths", nargs="+", choices=TRUTHS, default=tuple(TRUTHS))
+    args = parser.parse_args()
+    cases = [{"truth": truth, "seed": seed} for seed in range(args.seeds) for truth in args.truths]
     table = rates.run(measure, cases, args.results)
     rates.show(table, ["truth"], **{"two-state": lambda group: rates.rate(group.won)})
 
