@@ -42,6 +42,10 @@ _NO_RESPONSE = (
     "a response too small to measure. Check the ears and the earphones, and repeat the recording. "
     "This is no evidence that a response is absent."
 )
+_ONLY_ARTEFACTS = (
+    "No ordinary auditory response was detected, but something else follows the louder sounds and may hide "
+    "one. See the flags, and have a physician read the EEG."
+)
 _TWO_STATES = (
     "Near the threshold, a late response that is either full or absent on each trial fitted better than "
     "every graded alternative (p = {p:.2g}), including one whose threshold jitters with an SD of up to "
@@ -185,6 +189,9 @@ def assess(data: TrialSet, alpha: float = ALPHA, seed: int = 0) -> Finding:
     except TooFewTrials as error:
         return replace(finding, problem=finding.problem or str(error))
     finding = replace(finding, held=held)
+    if finding.outcome == "no-response" and (flags := raise_flags(data, _guesses(data, held, None))):
+        # The test for a response gives little weight to large events, even if the sounds evoke them.
+        return replace(finding, problem=_ONLY_ARTEFACTS, flags=flags)
     if finding.outcome != "response":
         return finding
 

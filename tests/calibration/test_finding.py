@@ -15,7 +15,7 @@ from limen.app.reports.wording import RESEARCH_NOTICE
 from limen.app.simulation.patient import Patient
 from limen.app.simulation.recordings import PAPER_LEVELS, simulate_recording
 from limen.calibration.finding import assess
-from limen.calibration.hearing import detect_response
+from limen.calibration.hearing import Hearing, detect_response
 from limen.calibration.trials import collect
 
 TEN_TWENTY = tuple("Fp1 Fp2 F7 F3 Fz F4 F8 T7 C3 Cz C4 T8 P7 P3 Pz P4 P8 O1 O2".split())  # noqa: SIM905
@@ -94,6 +94,13 @@ def test_an_all_or_none_artefact_raises_its_flag_and_withholds_two_states(kind):
     finding = assess(simulated(kind, strength=1.0))
     assert kind in flags(finding)
     assert finding.outcome == "response" and "withheld" in finding.explanation
+
+
+def test_an_evoked_k_complex_is_never_reported_as_no_response(monkeypatch, tmp_path):
+    monkeypatch.setattr("limen.calibration.finding.detect_response", lambda *_: Hearing(p=0.3))
+    finding = assess(simulated("k-complex", strength=1.0))
+    assert finding.outcome == "not-interpretable"
+    assert "Flag: k-complex" in reported(finding, tmp_path)
 
 
 @pytest.mark.parametrize(
