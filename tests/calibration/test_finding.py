@@ -97,7 +97,7 @@ def test_an_all_or_none_artefact_raises_its_flag_and_withholds_two_states(kind):
 
 
 def test_an_evoked_k_complex_is_never_reported_as_no_response(monkeypatch, tmp_path):
-    monkeypatch.setattr("limen.calibration.finding.detect_response", lambda *_: Hearing(p=0.3))
+    monkeypatch.setattr("limen.calibration.finding.detect_response", lambda *_: Hearing(0.3, 0.5))
     finding = assess(simulated("k-complex", strength=1.0))
     assert finding.outcome == "not-interpretable"
     assert "Flag: k-complex" in reported(finding, tmp_path)
