@@ -12,6 +12,7 @@ from limen.app.reports.study import write_study_report
 from limen.app.study import comparison, head
 from limen.app.study.design import ARTEFACT, KEPT, NOISE, TIMES, Epochs, Unsupported
 from limen.app.study.group import Group
+from limen.app.study.mixed_model import fit_mixed
 from limen.app.study.person import analyse_person
 from limen.app.study.results import PersonResult
 from limen.app.study.tables import FOR_EACH_TASK, tabulate
@@ -126,6 +127,16 @@ def test_report_and_not_level_sets_the_activity(study):
     model = study.tables["mixed-model"].set_index("effect")
     assert model.p["report"] < 0.001 and model.estimate["report"] > 20 * abs(model.estimate["level"])
     assert (study.tables["order-control"].p_fdr < 0.05).mean() < 0.01
+
+
+def test_the_mixed_model_has_a_true_likelihood_where_people_do_not_differ():
+    person, level, report = np.indices((8, 5, 2)).reshape(3, -1)
+    design = np.column_stack([np.ones(80), level - 2, report - 0.5, (level - 2) * (report - 0.5)])
+    y = design @ [0, 0.3, 0.5, 0] + np.random.default_rng(0).normal(0, 0.4, 80)
+    least_squares = -40 * (np.log(2 * np.pi * np.linalg.lstsq(design, y)[1][0] / 80) + 1)
+    likelihood, estimates, _ = fit_mixed(y, design, person, design)
+    assert least_squares - 0.01 < likelihood < least_squares + 10
+    assert estimates[1] == pytest.approx(0.3, abs=0.1)
 
 
 def test_the_source_is_found_where_it_was_put(study):
