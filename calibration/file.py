@@ -72,8 +72,9 @@ class Calibration:
         """A scored trial, with the evidence and the probability that its score gives."""
         if self.states is None:
             return ScoredTrial(event, SCORED, score, waveform=waveform)
-        log_bf, p_high = self.states.log_bf(score, event.snr_db), self.states.p_high(score, event.snr_db)
-        return ScoredTrial(event, SCORED, score, float(log_bf), float(p_high), waveform)
+        log_bf = float(self.states.log_bf(score, event.snr_db))
+        p_high = float(self.states.posterior(log_bf, event.snr_db))
+        return ScoredTrial(event, SCORED, score, log_bf, p_high, waveform)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the file whole or not at all, readable by its owner alone. It replaces one that is there."""

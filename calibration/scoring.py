@@ -1,6 +1,7 @@
 """The streaming scorer: chunks and events in, scored trials out. Live runs and replays share it."""
 
 import logging
+from collections.abc import Callable
 from functools import lru_cache, partial
 
 import numpy as np
@@ -39,7 +40,7 @@ class Scorer:
         self._rereferenced = False
         self._columns = np.empty(0, int)
         self._stopped: str | None = UNCALIBRATED
-        self._begun: tuple[np.ndarray, Template] | None = None
+        self._begun: tuple[Callable[[np.ndarray], str], tuple[np.ndarray, Template]] | None = None
         self._out: list[ScoredTrial | Note] = []
         if self._watch:
             self._adopt(self._watch, 0.0)
@@ -69,7 +70,8 @@ class Scorer:
         self._watch.observe(epoch.data[:-1], epoch.event.onset, self.calibration)
         if (self._watch.gone, bool(self._watch.rereferenced)) != (self._gone, self._rereferenced):
             self._adopt(self._watch, epoch.event.onset)
-        self._begun = None if self._stopped else self.calibration.decoder.begin(epoch.data[:, self._columns])
+        decoder, data = self.calibration.decoder, epoch.data[:, self._columns]
+        self._begun = None if self._stopped else (decoder.rule.begin(data[:-1]), decoder.begin(data))
 
     def _score(self, epoch: Epoch) -> ScoredTrial:
         event = epoch.event
@@ -80,11 +82,11 @@ class Scorer:
             return ScoredTrial(event, UNCALIBRATED, waveform=waveform)
         if self._begun is None:
             return ScoredTrial(event, str(self._stopped))
-        decoder, data = self.calibration.decoder, epoch.data.take(self._columns, 1)
-        status = decoder.rule.judge(data)
+        (judge, begun), last = self._begun, epoch.data[-1].take(self._columns)
+        status = judge(last)
         if status != SCORED:
             return ScoredTrial(event, status)
-        return self.calibration.judge(event, decoder.score(self._begun, data[-1]), waveform)
+        return self.calibration.judge(event, self.calibration.decoder.score(begun, last), waveform)
 
     def _adopt(self, watch: ChannelWatch, time: float) -> None:
         """Put in force the calibration for the channels that work now."""

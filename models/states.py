@@ -64,7 +64,11 @@ class States:
 
     def p_high(self, score: Values, snr: Values) -> Values:
         """The posterior probability of the high state."""
-        return expit(self.log_bf(score, snr) + self._prior_log_odds(snr))
+        return self.posterior(self.log_bf(score, snr), snr)
+
+    def posterior(self, log_bf: Values, snr: Values) -> Values:
+        """The same, from the evidence."""
+        return expit(log_bf + self._prior_log_odds(snr))
 
     def _prior_log_odds(self, snr: Values) -> Values:
         return _fill_nan(self.slope * (snr - self.threshold), -math.inf)
