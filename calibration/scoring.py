@@ -1,7 +1,6 @@
 """The streaming scorer: chunks and events in, scored trials out. Live runs and replays share it."""
 
 import logging
-from collections.abc import Callable
 from functools import lru_cache, partial
 
 import numpy as np
@@ -40,7 +39,7 @@ class Scorer:
         self._rereferenced = False
         self._columns = np.empty(0, int)
         self._stopped: str | None = UNCALIBRATED
-        self._begun: tuple[Callable[[np.ndarray], str], tuple[np.ndarray, Template]] | None = None
+        self._begun: tuple[np.ndarray, Template] | None = None
         self._out: list[ScoredTrial | Note] = []
         if self._watch:
             self._adopt(self._watch, 0.0)
@@ -70,8 +69,7 @@ class Scorer:
         self._watch.observe(epoch.data[:-1], epoch.event.onset, self.calibration)
         if (self._watch.gone, bool(self._watch.rereferenced)) != (self._gone, self._rereferenced):
             self._adopt(self._watch, epoch.event.onset)
-        decoder, data = self.calibration.decoder, epoch.data[:, self._columns]
-        self._begun = None if self._stopped else (decoder.rule.begin(data[:-1]), decoder.begin(data))
+        self._begun = None if self._stopped else self.calibration.decoder.begin(epoch.data[:, self._columns])
 
     def _score(self, epoch: Epoch) -> ScoredTrial:
         event = epoch.event
@@ -82,11 +80,11 @@ class Scorer:
             return ScoredTrial(event, UNCALIBRATED, waveform=waveform)
         if self._begun is None:
             return ScoredTrial(event, str(self._stopped))
-        (judge, begun), last = self._begun, epoch.data[-1].take(self._columns)
-        status = judge(last)
+        decoder, data = self.calibration.decoder, epoch.data.take(self._columns, 1)
+        status = decoder.rule.judge(data)
         if status != SCORED:
             return ScoredTrial(event, status)
-        return self.calibration.judge(event, self.calibration.decoder.score(begun, last), waveform)
+        return self.calibration.judge(event, decoder.score(self._begun, data[-1]), waveform)
 
     def _adopt(self, watch: ChannelWatch, time: float) -> None:
         """Put in force the calibration for the channels that work now."""
@@ -100,15 +98,16 @@ class Scorer:
         result = f"scoring stops, because {self._stopped}" if self._stopped else "decoder refitted"
         if gone != self._gone:
             text = f"Channels out of use: {', '.join(gone)}" if gone else "All channels are back in use"
-            text += f"; {result}."
-            log.warning("%s", text)
-            self._out.append(Note(time, "channels dropped", {"names": list(gone), "text": text}))
+            self._tell(time, "channels dropped", f"{text}; {result}.", names=list(gone))
         if rereferenced and not self._rereferenced:
             text = f"The reference seems not to be the calibration's; {result}"
             text += "." if self._stopped else " to take any reference."
-            log.warning("%s", text)
-            self._out.append(Note(time, "reference changed", {"text": text}))
+            self._tell(time, "reference changed", text)
         self._gone, self._rereferenced = gone, rereferenced
+
+    def _tell(self, time: float, kind: str, text: str, **fields: object) -> None:
+        log.warning("%s", text)
+        self._out.append(Note(time, kind, {**fields, "text": text}))
 
 
 def _refit(calibration: Calibration | None, gone: tuple[str, ...], rereferenced: bool) -> Calibration | None:

@@ -5,7 +5,6 @@ The rule is lenient, because the decoder already gives loud samples less weight.
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,24 +36,14 @@ class ArtefactRule:
 
     def judge(self, epoch: np.ndarray) -> str:
         """The status of an epoch, (n_times, n_channels)."""
-        return self.begin(epoch[:-1])(epoch[-1])
-
-    def begin(self, head: np.ndarray) -> Callable[[np.ndarray], str]:
-        """Judge as much as can be without an epoch's last row. The result takes that row."""
-        head = head.astype(np.float64)
-        steps = np.diff(head, axis=0)
-        so_far, flat = np.square(steps @ self.sphere).sum(), flat_channels(steps, self.step).any()
-
-        def finish(last: np.ndarray) -> str:
-            sphered = (last - head[-1]) @ self.sphere
-            power = (so_far + sphered @ sphered) / (len(head) * len(sphered))
-            if not math.isfinite(power):
-                return MISSING
-            if flat:
-                return FLAT
-            return SCORED if power < LOUD else ARTEFACT
-
-        return finish
+        steps = np.subtract(epoch[1:], epoch[:-1], dtype=np.float64)
+        sphered = (steps @ self.sphere).ravel()
+        power = sphered @ sphered / len(sphered)
+        if not math.isfinite(power):
+            return MISSING
+        if flat_channels(steps, self.step).any():
+            return FLAT
+        return SCORED if power < LOUD else ARTEFACT
 
     def faulty(self, epoch: np.ndarray) -> np.ndarray:
         """Which channels of an epoch are missing, or flat, or else stray from the others.
